@@ -1,0 +1,1 @@
+"""Roots of the scalar equations of the theory."""
