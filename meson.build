@@ -12,6 +12,17 @@ add_project_arguments(
   language: 'cython',
 )
 
-foreach name : ['_roots']
-  py.extension_module(name, 'cksl' / name + '.pyx', subdir: 'cksl', install: true)
+subdir('src')
+
+foreach name, needs : {'_core': [loops], '_lapack': [], '_roots': [], '_scan': []}
+  py.extension_module(
+    name, 'cksl' / name + '.pyx',
+    c_args: loop_flags, dependencies: needs, subdir: 'cksl', install: true,
+  )
 endforeach
+
+install_subdir(
+  'cksl',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+)

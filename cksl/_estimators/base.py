@@ -1,0 +1,215 @@
+"""What all estimators share: reading input, deciding, predicting and saving."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.utils.validation import validate_data
+
+from cksl import _decision
+from cksl._decision import Decision, Evidence
+from cksl._input.labels import Labels, labeled_values, read_labels
+from cksl._input.parameters import check_parameters, read_prior
+from cksl._input.table import Table, read_table
+from cksl._runtime import progress, state
+from cksl._runtime.threads import own_threads
+from cksl._scorers import Scorer
+from cksl._types import Array, Rows
+
+_MOST_EVIDENCE = 30_000  # rows whose scores set the decision; more would not move it
+
+
+class Learned(NamedTuple):
+    """A scorer, and the rows that were not set aside as grossly distant.
+
+    ``scores`` are those of the rows of ``scored``. Any other rows go through the scorer.
+    """
+
+    scorer: Scorer
+    inliers: Table
+    scored: Table
+    scores: Array | None
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC):
+    """A semi-supervised classifier. Subclasses say how to ``_learn`` scores."""
+
+    class_prior: Any
+    unlabeled: Any
+    verbose: bool
+
+    @abstractmethod
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        """Compute the scores, and set the fitted attributes that are the subclass's own."""
+
+    def _decide(self, evidence: Evidence, prior: Array | None) -> Decision:
+        return _decision.standardized(evidence, prior)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from labeled and unlabeled rows together.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, or their affinities if the kernel is "precomputed".
+        y : array-like of shape (n_samples,)
+            The labels: NaN, None, an empty string or -1 where the label is unknown.
+
+        Returns
+        -------
+        self
+        """
+        vars(self).pop("_scorer", None)  # a fit that fails leaves no mixture of two models
+        check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
+        table = self._read(X, reset=True)
+        labels = read_labels(y, self.unlabeled, like=X)
+        if getattr(y, "ndim", 1) == 2:
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        prior = read_prior(self.class_prior, labels.classes)
+
+        with own_threads(), progress.shown(self.verbose):
+            learned = self._learn(table, labels)
+            self.classes_, self.unlabeled_ = labels.classes, labels.marker
+            self.scores_ = _all_scores(table, learned)
+            self._decision = self._decide(_evidence(table, labels, learned, self.scores_), prior)
+            distributions = partial(_distributions, self._decision, labels)
+            self.label_distributions_ = table.per_row(distributions, self.scores_)
+            winners = partial(_most_probable, labels.classes)
+            self.transduction_ = table.per_row(winners, self.label_distributions_)
+        self._labeled, self._scorer = labels.rows, learned.scorer
+        return self
+
+    def fit_predict(self, X: Any, y: Any) -> Array:
+        """Fit, and return ``transduction_``: a label for every row of X."""
+        return self.fit(X, y).transduction_
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable class of each row."""
+        return self._apply(X, _winners)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each row's class probabilities, in the order of ``classes_``."""
+        return self._apply(X, _probabilities)
+
+    def decision_function(self, X: Any) -> Array:
+        """Return each row's logits; with two classes, the log-odds of the second."""
+        return self._apply(X, _logits)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the rows of X that have a label in y."""
+        self._check_fitted()
+        table = self._read(X, reset=False)
+        rows, truth = labeled_values(y, self.unlabeled_, like=X)
+        if not len(rows):
+            raise ValueError("y has no labeled row to score.")
+        predict = partial(_winners, self._scorer, self._decision, self.classes_)
+        with own_threads():
+            predicted = np.asarray(table.only(rows).map(predict, self._scorer.block))
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(predicted == truth, weights=weights))
+
+    def _apply(self, X: Any, step: Callable[[Scorer, Decision, Array, Rows], Array]) -> Array:
+        self._check_fitted()
+        table = self._read(X, reset=False)
+        function = partial(step, self._scorer, self._decision, self.classes_)
+        with own_threads():
+            return table.map(function, self._scorer.block)
+
+    def _read(self, X: Any, reset: bool) -> Table:
+        table = read_table(X)
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        if reset:
+            self.n_features_in_ = table.p
+        elif table.p != self.n_features_in_:
+            raise ValueError(
+                f"X has {table.p} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return table
+
+    @classmethod
+    def _parameter_names(cls) -> tuple[str, ...]:
+        code = cls.__init__.__code__  # a tenth of a small fit goes to get_params otherwise
+        return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_scorer")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
+        return tags
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__module__.startswith("cksl._"):
+            cls.__module__ = "cksl"  # so that a pickle does not name a private module
+
+    def __getstate__(self) -> dict[str, Any]:
+        return state.store(vars(self))
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(state.restore(saved))
+
+
+def _winners(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:
+    return classes[decision.logits(scorer(rows)).argmax(axis=1)]
+
+
+def _probabilities(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:
+    return decision.probabilities(scorer(rows))
+
+
+def _logits(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:
+    logits = decision.logits(scorer(rows))
+    return logits[:, 1] - logits[:, 0] if len(classes) == 2 else logits
+
+
+def _distributions(decision: Decision, labels: Labels, start: int, scores: Array) -> Array:
+    """The probabilities of the training rows from ``start`` on; a given label is certain."""
+    probabilities = decision.probabilities(scores)
+    given = slice(*np.searchsorted(labels.rows, (start, start + len(scores))))
+    probabilities[labels.rows[given] - start] = 0
+    probabilities[labels.rows[given] - start, labels.codes[given]] = 1
+    return probabilities
+
+
+def _most_probable(classes: Array, start: int, probabilities: Array) -> Array:
+    return classes[probabilities.argmax(axis=1)]
+
+
+def _all_scores(table: Table, learned: Learned) -> Array:
+    scorer, _, scored, known = learned
+    if known is None:
+        return table.map(scorer, scorer.block, "scores")
+    if scored.n == table.n:
+        return known
+    scores = np.empty((table.n, known.shape[1]))
+    scores[scored.original(np.arange(scored.n))] = known
+    scores[scored.left_out] = table.only(scored.left_out).map(scorer, scorer.block)
+    return scores
+
+
+def _evidence(table: Table, labels: Labels, learned: Learned, scores: Array) -> Evidence:
+    def sample(n: int) -> Array:
+        if n <= _MOST_EVIDENCE:
+            return np.arange(n)
+        return np.sort(np.random.default_rng(0).choice(n, _MOST_EVIDENCE, replace=False))
+
+    unlabeled = learned.inliers.without(learned.inliers.position(labels.rows))
+    some = sample(len(labels.rows))
+    rows = np.concatenate([labels.rows[some], unlabeled.original(sample(unlabeled.n))])
+    values = table.take(rows, learned.scorer) if table.distributed else scores[rows]
+    return Evidence(values[len(some) :], values[: len(some)], labels.codes[some])

@@ -1,0 +1,99 @@
+"""The centered-kernel classifier."""
+
+import math
+from typing import Any
+
+from cksl._estimators.base import Learned
+from cksl._estimators.documentation import documented
+from cksl._estimators.kernel_base import KernelClassifier, trial
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._representations.choose import represent
+from cksl._solvers.selection import choose_alpha
+from cksl._solvers.solve import solve
+from cksl._solvers.system import clamped, in_units
+
+
+@documented
+class CenteredKernelClassifier(KernelClassifier):
+    """Semi-supervised learning with a centered kernel (Mai & Couillet 2018).
+
+    The scores f minimize fᵀ(αI − K)^order f with the labeled rows clamped, where K is the kernel
+    matrix with its row and column means removed. Unlike Laplacian methods, it keeps gaining from
+    unlabeled rows when the data is noisy and has many dimensions.
+
+    Parameters
+    ----------
+    $kernel
+    alpha : float or "auto"
+        α as a multiple of the top eigenvalue of K. Just above 1 trusts the clusters of the data,
+        and a large value only the labels. "auto" chooses by leave-one-out prediction.
+    order : int
+        The power of αI − K.
+    label_weight : float
+        The weight of the labels' squared error, in units of top(K)^order; inf clamps them.
+    $solver
+    $iteration
+    $rank
+    $common
+
+    Attributes
+    ----------
+    $fitted
+    alpha_, gamma_ : float
+        The absolute α, and the gamma, that were used.
+    rank_ : int or None
+        The number of features of a low-rank fit.
+    $solved
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "rbf",
+        gamma: float | str = "auto",
+        alpha: float | str = "auto",
+        order: int = 1,
+        label_weight: float = math.inf,
+        solver: str = "auto",
+        rank: int | str | None = "auto",
+        *,
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_neighbors: int = 10,
+        tol: float | str = "auto",
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.alpha = alpha
+        self.order = order
+        self.label_weight = label_weight
+        self.solver = solver
+        self.rank = rank
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_neighbors = n_neighbors
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        rows = represent(table, labels, self)
+        top = rows.spectrum[1]
+        if isinstance(self.alpha, str):
+            alpha = choose_alpha(trial(rows), self.order, self.label_weight)
+        else:
+            alpha = self.alpha
+        size = max(abs(alpha), 1.0)
+        weight = in_units(self.label_weight, size, self.order)
+        system = clamped(rows.kernel, rows.rows, alpha * top, size * top, self.order, weight)
+        f = self._record(solve(system, rows.targets, self.solver, self.tol, self.max_iter))
+        self.alpha_ = float(alpha * top * rows.unit)
+        return self._expanded(rows, system.coefficients(f))

@@ -1,0 +1,70 @@
+"""The eigenmap classifier."""
+
+from typing import Any
+
+from cksl._estimators.base import Learned
+from cksl._estimators.documentation import documented
+from cksl._estimators.kernel_base import KernelClassifier
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._representations.choose import store
+from cksl._solvers.laplacian import eigenmap
+
+
+@documented
+class EigenmapClassifier(KernelClassifier):
+    """Least squares on the smoothest eigenvectors of a Laplacian (Belkin & Niyogi 2003).
+
+    Parameters
+    ----------
+    $kernel
+    laplacian : {"combinatorial", "symmetric", "random_walk", "geometric"}
+        D − W, I − D^−½ W D^−½, I − D⁻¹ W, or that last one for the weights D⁻¹ W D⁻¹.
+    n_components : int or "auto"
+        The number of eigenvectors, at most the number of labels. "auto" is a fifth of the labels,
+        but no more than 100 and no fewer than the classes less one.
+    $common
+
+    Attributes
+    ----------
+    $fitted
+    n_components_ : int
+        The number of eigenvectors that were used.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "knn",
+        *,
+        gamma: float | str = "auto",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_neighbors: int = 10,
+        laplacian: str = "random_walk",
+        n_components: int | str = "auto",
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_neighbors = n_neighbors
+        self.laplacian = laplacian
+        self.n_components = n_components
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        given, count = len(labels.rows), self.n_components
+        if isinstance(count, str):
+            count = max(min(given // 5, 100), len(labels.classes) - 1)
+        elif count > given:
+            raise ValueError(f"n_components={count} is not valid; use at most the {given} labels.")
+        graph = store(table, labels, self)
+        parts = graph.connect()
+        self.n_components_ = count
+        scores = eigenmap(graph.matrix, parts, graph.rows, graph.targets, self.laplacian, count)
+        return self._averaged(graph, scores)

@@ -1,0 +1,33 @@
+"""What the estimators that take a ``kernel`` share."""
+
+from cksl._estimators.base import Classifier, Learned
+from cksl._representations.base import Representation, Stored
+from cksl._solvers.selection import Trial
+from cksl._solvers.solve import Solution
+from cksl._types import Array
+
+
+class KernelClassifier(Classifier):
+    """A classifier that solves one problem on one representation of the rows."""
+
+    def _record(self, solution: Solution) -> Array:
+        self.solver_, self.n_iter_ = solution.solver, solution.n_iter
+        self.residual_ = solution.residual
+        return solution.f
+
+    def _expanded(self, rows: Representation, coefficients: Array) -> Learned:
+        """The model whose scores are K · coefficients."""
+        self.gamma_, self.rank_ = rows.gamma, rows.rank
+        scorer, scores = rows.extend(coefficients)
+        return Learned(scorer, rows.inliers, rows.table, scores)
+
+    def _averaged(self, graph: Stored, scores: Array) -> Learned:
+        """The model that gives a new row the mean score of its neighbors."""
+        self.gamma_ = graph.gamma
+        return Learned(graph.average(scores), graph.inliers, graph.table, scores)
+
+
+def trial(rows: Representation) -> Trial:
+    """The labels of a representation, set up for choosing parameters."""
+    true = slice(rows.true_labels)
+    return Trial(rows.kernel, rows.spectrum, rows.rows[true], rows.targets[true])

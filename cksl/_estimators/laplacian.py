@@ -1,0 +1,97 @@
+"""The Laplacian classifier."""
+
+import math
+from typing import Any
+
+from cksl import _decision
+from cksl._decision import Decision, Evidence
+from cksl._estimators.base import Learned
+from cksl._estimators.documentation import documented
+from cksl._estimators.kernel_base import KernelClassifier
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._representations.choose import store
+from cksl._solvers.laplacian import harmonic
+from cksl._types import Array
+
+_DECISIONS = {
+    "standard": _decision.standardized,
+    "class_mass": _decision.class_mass,
+    None: _decision.argmax,
+}
+
+
+@documented
+class LaplacianClassifier(KernelClassifier):
+    """Label propagation: the smoothest scores on a graph that agree with the labels.
+
+    The defaults solve the equation of ``LabelPropagation`` (Zhu, Ghahramani & Lafferty 2003). An
+    ``order`` above 1 gives the iterated Laplacian (Zhou & Belkin 2011).
+
+    Parameters
+    ----------
+    $kernel
+    laplacian : {"combinatorial", "symmetric", "random_walk", "geometric"}
+        D − W, I − D^−½ W D^−½, I − D⁻¹ W, or that last one for the weights D⁻¹ W D⁻¹.
+    order : int
+        The power of the Laplacian.
+    label_weight : float
+        The weight of the labels' squared error; inf clamps them.
+    normalization : {"standard", "class_mass", None}
+        How scores become classes: standardized class by class; scaled so that each class's sum is
+        in proportion to ``class_prior``, or equal; or compared as they are.
+    $solver
+    $iteration
+    $common
+
+    Attributes
+    ----------
+    $fitted
+    $solved
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "knn",
+        *,
+        gamma: float | str = "auto",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_neighbors: int = 10,
+        laplacian: str = "combinatorial",
+        order: int = 1,
+        label_weight: float = math.inf,
+        normalization: str | None = "standard",
+        solver: str = "auto",
+        tol: float | str = "auto",
+        max_iter: int | None = None,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_neighbors = n_neighbors
+        self.laplacian = laplacian
+        self.order = order
+        self.label_weight = label_weight
+        self.normalization = normalization
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        graph = store(table, labels, self)
+        graph.connect()
+        targets = graph.targets if self.normalization == "standard" else graph.one_hot
+        problem = (graph.matrix, graph.rows, targets, self.laplacian, self.order, self.label_weight)
+        solution = harmonic(*problem, solver=self.solver, tol=self.tol, max_iter=self.max_iter)
+        return self._averaged(graph, self._record(solution))
+
+    def _decide(self, evidence: Evidence, prior: Array | None) -> Decision:
+        return _DECISIONS[self.normalization](evidence, prior)

@@ -1,0 +1,67 @@
+"""The p-Laplacian classifier."""
+
+from typing import Any
+
+from cksl._estimators.base import Learned
+from cksl._estimators.documentation import documented
+from cksl._estimators.kernel_base import KernelClassifier
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._representations.choose import store
+from cksl._solvers.p_laplacian import p_harmonic
+
+
+@documented
+class PLaplacianClassifier(KernelClassifier):
+    """The scores that minimize Σ W_ij^p |f_i − f_j|^p with the labels clamped.
+
+    Parameters
+    ----------
+    $kernel
+    p : float
+        The exponent, above 1. Above 2, the scores spike less around the labels.
+    tol : float or "auto"
+        Stop when a Newton step lowers the energy by less than this share; "auto" is 1e-10.
+    max_iter : int or None
+        The most Newton steps; None is 1000. Reaching it is an error.
+    $common
+
+    Attributes
+    ----------
+    $fitted
+    n_iter_ : int
+        The most Newton steps that any class took.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "knn",
+        *,
+        gamma: float | str = "auto",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_neighbors: int = 10,
+        p: float = 3.0,
+        tol: float | str = "auto",
+        max_iter: int | None = None,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_neighbors = n_neighbors
+        self.p = p
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        graph = store(table, labels, self)
+        graph.connect()
+        problem = (graph.matrix, graph.rows, graph.targets, self.p)
+        return self._averaged(graph, self._record(p_harmonic(*problem, self.tol, self.max_iter)))

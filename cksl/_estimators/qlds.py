@@ -1,0 +1,127 @@
+"""The QLDS classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from cksl._estimators.base import Learned
+from cksl._estimators.documentation import documented
+from cksl._estimators.kernel_base import KernelClassifier, trial
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._representations.choose import represent
+from cksl._scorers import LinearScorer
+from cksl._solvers.convexity import check_convex
+from cksl._solvers.selection import ALPHAS_L, ALPHAS_U, choose_qlds
+from cksl._solvers.solve import solve
+from cksl._solvers.system import qlds
+from cksl._types import Array
+
+
+@documented
+class QLDSClassifier(KernelClassifier):
+    """Quadratic low-density separation (Feofanov, Tiomoko & Virmaux 2023).
+
+    The weights ω minimize α_l ‖y − X_l ω‖² − α_u ‖X_u ω‖² + n λ ‖ω‖² on centered data: they fit
+    the labels while pushing unlabeled rows away from the boundary. α_u = 0 is the least-squares
+    SVM, and α_l = 0 the centered kernel.
+
+    Parameters
+    ----------
+    alpha_l, alpha_u : float or "auto"
+        The weights of the labeled and the unlabeled rows. "auto" chooses from a grid.
+    reg : float or "auto"
+        λ as a multiple of the top eigenvalue of the centered kernel. "auto" is 1. The loss is
+        convex whenever alpha_l ≥ 0 and alpha_u ≤ reg; a loss that is not convex is an error.
+    selection : {"theory", "cv"}
+        "theory" takes the largest separation of the classes that the score distribution
+        predicts, and "cv" the highest leave-one-out accuracy.
+    $kernel
+    $solver
+    $iteration
+    $rank
+    $common
+
+    Attributes
+    ----------
+    $fitted
+    alpha_l_, alpha_u_, reg_ : float
+        The weights, and the absolute λ, that were used.
+    coef_, intercept_ : ndarray
+        For the linear kernel, ``decision_function(X)`` is ``X @ coef_.T + intercept_``.
+    rank_ : int or None
+        The number of features of a low-rank fit.
+    $solved
+    """
+
+    def __init__(
+        self,
+        alpha_l: float | str = "auto",
+        alpha_u: float | str = "auto",
+        reg: float | str = "auto",
+        selection: str = "theory",
+        kernel: Any = "linear",
+        *,
+        gamma: float | str = "auto",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_neighbors: int = 10,
+        solver: str = "auto",
+        rank: int | str | None = "auto",
+        tol: float | str = "auto",
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.alpha_l = alpha_l
+        self.alpha_u = alpha_u
+        self.reg = reg
+        self.selection = selection
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_neighbors = n_neighbors
+        self.solver = solver
+        self.rank = rank
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        rows = represent(table, labels, self)
+        reg = 1.0 if isinstance(self.reg, str) else self.reg
+        alphas_l = reg * ALPHAS_L if self.alpha_l == "auto" else np.array([self.alpha_l])
+        alphas_u = reg * ALPHAS_U if self.alpha_u == "auto" else np.array([self.alpha_u])
+        pair = float(alphas_l[0]), float(alphas_u[0])
+        if len(alphas_l) * len(alphas_u) > 1:
+            pair = choose_qlds(trial(rows), reg, alphas_l, alphas_u, self.selection)
+        top = rows.spectrum[1]
+        check_convex(rows.kernel, top, rows.rows, reg, *pair)
+        system = qlds(rows.kernel, rows.rows, reg * top, *pair)
+        f = self._record(solve(system, rows.targets, self.solver, self.tol, self.max_iter))
+        (self.alpha_l_, self.alpha_u_), self.reg_ = pair, reg * top * rows.unit
+        return self._expanded(rows, system.coefficients(f))
+
+    @property
+    def coef_(self) -> Array:
+        return self._hyperplanes()[0]
+
+    @property
+    def intercept_(self) -> Array:
+        return self._hyperplanes()[1]
+
+    def _hyperplanes(self) -> tuple[Array, Array]:
+        self._check_fitted()
+        if self.kernel != "linear" or not isinstance(self._scorer, LinearScorer):
+            raise AttributeError("coef_ and intercept_ need kernel='linear' and no integer rank.")
+        weights, offset = self._scorer.in_original_units()
+        coef, intercept = (weights * self._decision.scale).T, self._decision.logits(offset)
+        if len(self.classes_) == 2:
+            return np.diff(coef, axis=0), np.diff(intercept)
+        return coef, intercept

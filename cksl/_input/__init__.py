@@ -1,0 +1,1 @@
+"""The one path by which X, y and parameters are read and checked."""

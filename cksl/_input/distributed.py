@@ -1,0 +1,117 @@
+"""X and y as Dask arrays. Each chunk becomes a ``Table`` on the worker that holds it."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from cksl._input.labels import Column, settle_marker
+from cksl._input.table import Table, read_table
+from cksl._runtime.threads import own_threads, spans
+from cksl._types import Array, Rows
+
+_FAN_IN = 4  # sums meet in a tree of this width, so no worker holds many at once
+
+
+class DistributedTable(Table):
+    """A table whose ``map`` is lazy, and whose ``sum`` and ``take`` run on the current client."""
+
+    distributed = True
+
+    def __init__(self, data: Any) -> None:
+        if not isinstance(data, da.Array):
+            raise ValueError("X must be a Dask array; call X.to_dask_array(lengths=True).")
+        if not isinstance(data._meta, np.ndarray):
+            raise ValueError("The chunks of a Dask X must be dense NumPy arrays.")
+        if np.isnan(data.shape).any():
+            data = data.copy().compute_chunk_sizes()
+        super().__init__(data.rechunk({1: -1}))
+
+    def _chunks(self) -> list[tuple[int, int, Any]]:
+        """The first and last position of each chunk that has rows, and its delayed table."""
+        edges = np.cumsum((0, *self.data.chunks[0]))
+        starts, cuts = self.position(edges), np.searchsorted(self.left_out, edges)
+        return [
+            (*starts[i : i + 2], _table(chunk, self.left_out[cuts[i] : cuts[i + 1]] - edges[i]))
+            for i, chunk in enumerate(self.data.to_delayed().ravel())
+            if starts[i + 1] > starts[i]
+        ]
+
+    def take(self, positions: Array | slice, then: Callable[[Rows], Any] = lambda x: x) -> Any:
+        if isinstance(positions, slice):
+            positions = np.arange(*positions.indices(self.n))
+        order = np.argsort(positions)
+        rising, job = positions[order], _job(Table.take, then=then)
+        parts = []
+        for start, stop, table in self._chunks():
+            first, last = np.searchsorted(rising, (start, stop))
+            if last > first:
+                parts.append(_run(job, table, rising[first:last] - start))
+        return np.concatenate(dask.compute(*parts))[np.argsort(order)]
+
+    def map(
+        self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
+    ) -> Any:
+        like = function(np.zeros((1, self.p), self.dtype))
+        job = _job(Table.map, function=function, size=size)
+        return da.concatenate(
+            [
+                da.from_delayed(_run(job, table), (stop - start, *like.shape[1:]), like.dtype)
+                for start, stop, table in self._chunks()
+            ]
+        )
+
+    def sum(
+        self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
+    ) -> Array:
+        job = _job(Table.sum, function=function, size=size)
+        terms = [_run(job, table) for _, _, table in self._chunks()]
+        while len(terms) > 1:
+            terms = [dask.delayed(sum)(terms[group]) for group in spans(len(terms), _FAN_IN)]
+        return terms[0].compute()
+
+    def keep(self, result: Any) -> Any:
+        return result.persist()
+
+    def per_row(self, function: Callable[[int, Array], Array], values: Any) -> Any:
+        like = function(0, np.zeros((0, *values.shape[1:]), values.dtype))
+        sizes, job = values.chunks[0], _job(function)
+        return da.concatenate(
+            [
+                da.from_delayed(_run(job, start, chunk), (size, *like.shape[1:]), like.dtype)
+                for start, size, chunk in zip(
+                    np.cumsum((0, *sizes)), sizes, values.to_delayed().ravel(), strict=False
+                )
+            ]
+        )
+
+
+def _job(method: Callable[..., Any], **arguments: Any) -> Any:
+    """A method of ``Table`` as one node of the graph, so that its arrays are sent only once."""
+    return dask.delayed(partial(partial, method, **arguments))()
+
+
+@dask.delayed
+def _table(chunk: Array, left_out: Array) -> Table:
+    return read_table(chunk).without(left_out)
+
+
+@dask.delayed
+def _run(job: Callable[..., Any], *arguments: Any) -> Any:
+    with own_threads():
+        return job(*arguments)
+
+
+def gather_labels(y: Any, unlabeled: Any) -> tuple[int, Any, Array, Array]:
+    """The length and marker of a Dask y, and its labeled rows and their values."""
+    columns = [dask.delayed(Column)(chunk) for chunk in np.ravel(y.to_delayed())]
+    sizes, counts = dask.compute([c.n for c in columns], [c.counts() for c in columns])
+    marker = settle_marker(sum(counts, Counter()), sum(sizes), unlabeled)
+    rows, values = zip(*dask.compute(*(c.labeled(marker) for c in columns)), strict=True)
+    starts = np.cumsum([0, *sizes])
+    rows = np.concatenate([start + local for start, local in zip(starts, rows, strict=False)])
+    return sum(sizes), marker, rows, np.concatenate(values)

@@ -1,0 +1,103 @@
+"""What each parameter may be. A name means the same in every estimator and function."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cksl._types import Array
+
+
+class Rule(NamedTuple):
+    """A test of a value, and how to say what passes it."""
+
+    accepts: Callable[[Any], bool]
+    wording: str
+
+
+def _number(test: Callable[[Any], bool], wording: str, kind: type = Real) -> Rule:
+    return Rule(lambda v: isinstance(v, kind) and not isinstance(v, bool) and test(v), wording)
+
+
+def _one_of(*names: str | None) -> Rule:
+    return Rule(lambda v: isinstance(v, str | None) and v in names, ", ".join(map(repr, names)))
+
+
+FINITE = _number(math.isfinite, "a finite number")
+POSITIVE = _number(lambda v: 0 < v < math.inf, "a positive number")
+COUNT = _number(lambda v: v >= 1, "a positive integer", Integral)
+_NONNEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number that is at least 0")
+_AUTO, _NONE = _one_of("auto"), _one_of(None)
+
+_RULES: dict[str, tuple[Rule, ...]] = {
+    "alpha": (_AUTO, _number(lambda v: math.isfinite(v) and v != 0, "a finite, nonzero number")),
+    "alpha_l": (_AUTO, FINITE),
+    "alpha_u": (_AUTO, _NONNEGATIVE),
+    "coef0": (FINITE,),
+    "degree": (COUNT,),
+    "gamma": (_AUTO, POSITIVE),
+    "kernel": (
+        _one_of("rbf", "linear", "poly", "cosine", "knn", "precomputed"),
+        Rule(callable, "a function of two blocks of rows"),
+    ),
+    "label_weight": (_number(lambda v: v > 0, "a positive number or inf"),),
+    "laplacian": (_one_of("combinatorial", "symmetric", "random_walk", "geometric"),),
+    "max_iter": (_NONE, COUNT),
+    "n_components": (_AUTO, COUNT),
+    "n_neighbors": (COUNT,),
+    "norm": (POSITIVE,),
+    "normalization": (_one_of("standard", "class_mass", None),),
+    "order": (COUNT,),
+    "p": (_number(lambda v: 1 < v < math.inf, "a number above 1"),),
+    "random_state": (
+        _NONE,
+        _number(lambda v: v >= 0, "an integer that is at least 0", Integral),
+        Rule(lambda v: isinstance(v, np.random.Generator | np.random.RandomState), "a generator"),
+    ),
+    "rank": (_one_of("auto", None), COUNT),
+    "reg": (_AUTO, POSITIVE),
+    "selection": (_one_of("theory", "cv"),),
+    "solver": (_one_of("auto", "cholesky", "eigh", "iterative"),),
+    "tol": (_AUTO, _number(lambda v: 0 < v < 1, "a number between 0 and 1")),
+    "verbose": (Rule(lambda v: isinstance(v, Integral | np.bool_), "True or False"),),
+}
+
+
+def check(name: str, value: Any, *rules: Rule) -> None:
+    """Raise a ``ValueError`` unless one of the rules accepts the value."""
+    if not any(rule.accepts(value) for rule in rules):
+        allowed = " or ".join(rule.wording for rule in rules)
+        raise ValueError(f"{name}={value!r} is not valid; use {allowed}.")
+
+
+def check_parameters(**parameters: Any) -> None:
+    """Check each parameter by its name. Those that depend on y are checked where y is read."""
+    for name, value in parameters.items():
+        if name not in ("class_prior", "unlabeled"):
+            check(name, value, *_RULES[name])
+
+
+def read_prior(class_prior: Any, classes: Array) -> Array | None:
+    """The class shares, scaled to sum to 1. A dict or a Series is read by class name."""
+    if class_prior is None:
+        return None
+    try:
+        by_name = hasattr(class_prior, "keys")
+        shares = np.array([class_prior[c] for c in classes] if by_name else class_prior, float)
+    except (KeyError, TypeError, ValueError):
+        shares = np.empty(0)
+    if shares.shape != classes.shape or not np.all((shares > 0) & (shares < np.inf)):
+        raise ValueError(
+            f"class_prior={class_prior!r} is not valid; give one positive share for each of the "
+            f"classes {classes.tolist()}, in that order."
+        )
+    return shares / shares.sum()
+
+
+def read_generator(random_state: Any) -> np.random.Generator:
+    """A generator of our own, so that NumPy's global one is never touched."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)

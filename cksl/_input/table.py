@@ -1,0 +1,164 @@
+"""Read X as a ``Table``: rows served in blocks, so that the caller's data is never copied whole."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from scipy import sparse
+
+from cksl._runtime.threads import parallel_map, parallel_sum, spans
+from cksl._types import Array, Rows
+
+_BLOCK_VALUES = 2**19  # a block stays in cache between the steps applied to it
+
+
+class Table:
+    """The rows of ``data``, less those ``left_out``, as blocks of ``dtype``.
+
+    Positions count the rows that are in. float32 and narrower floats are computed in float32, and
+    all else in float64.
+    """
+
+    distributed = False
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.n, self.p = data.shape
+        self.dtype = _working_dtype(data.dtype)
+        self.sparse = sparse.issparse(data)
+        self.left_out = np.empty(0, np.intp)
+
+    def without(self, positions: Array) -> Self:
+        """This table less the rows at some distinct positions."""
+        if not len(positions):
+            return self
+        table = copy(self)
+        table.left_out = np.sort(np.concatenate([self.left_out, self.original(positions)]))
+        table.n = self.n - len(positions)
+        return table
+
+    def only(self, positions: Array) -> Self:
+        """This table with just the rows at some rising positions."""
+        return self.without(np.delete(np.arange(self.n), positions))
+
+    def original(self, positions: Array) -> Array:
+        """The rows of ``data`` that stand at these positions."""
+        shifted = self.left_out - np.arange(len(self.left_out))
+        return positions + np.searchsorted(shifted, positions, side="right")
+
+    def position(self, rows: Array) -> Array:
+        """Where these rows of ``data``, none of them left out, stand."""
+        return rows - np.searchsorted(self.left_out, rows)
+
+    def take(self, positions: Array | slice, then: Callable[[Rows], Any] = lambda x: x) -> Any:
+        """``then`` of some rows, which may be a view of the caller's data."""
+        if len(self.left_out):
+            if isinstance(positions, slice):
+                positions = np.arange(*positions.indices(self.n))
+            positions = self.original(positions)
+        whole = isinstance(positions, slice) and positions.indices(self.n) == (0, self.n, 1)
+        rows = self.data if whole else self.data[positions]
+        return then(rows if self.sparse else np.ascontiguousarray(rows, dtype=self.dtype))
+
+    def blocks(self, size: int | None = None) -> list[slice]:
+        """The positions, in slices of ``size`` rows or of a size that stays in cache."""
+        width = self.data.nnz / self.data.shape[0] if self.sparse else self.p
+        return spans(self.n, size or int(_BLOCK_VALUES / max(width, 32)) + 1)
+
+    def map(
+        self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
+    ) -> Any:
+        """Stack ``function`` of each block."""
+        parts = parallel_map(lambda block: self.take(block, function), self.blocks(size), stage)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def sum(
+        self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
+    ) -> Array:
+        """Add up ``function`` of each block."""
+        return parallel_sum(lambda block: self.take(block, function), self.blocks(size), stage)
+
+    def keep(self, result: Any) -> Any:
+        """A result of ``map`` that is computed once however often it is read."""
+        return result
+
+    def per_row(self, function: Callable[[int, Array], Array], values: Any) -> Any:
+        """Stack ``function(first row, block)`` over blocks of a result of ``map``."""
+        blocks = spans(len(values), _BLOCK_VALUES // 8 // values[0].size + 1)
+        return np.concatenate(parallel_map(lambda b: function(b.start, values[b]), blocks))
+
+
+def is_dask(value: Any) -> bool:
+    """Whether this is a Dask collection, without importing Dask."""
+    return hasattr(value, "__dask_graph__")
+
+
+def read_table(X: Any, name: str = "X") -> Table:
+    """Check the type and shape of X. NaN and inf are caught by the first pass over its values."""
+    data = X if type(X) is np.ndarray or is_dask(X) else _as_matrix(X, name)
+    if data.ndim != 2:
+        raise ValueError(
+            f"{name} has shape {data.shape}, and must have one row per sample. Reshape your data "
+            f"with {name}.reshape(-1, 1) for a single feature or {name}.reshape(1, -1) for one row."
+        )
+    if is_dask(data):
+        from cksl._input.distributed import DistributedTable
+
+        return DistributedTable(data)
+    if data.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {data.dtype}.")
+    if 0 in data.shape:
+        raise ValueError(
+            f"{name} has 0 {'feature' if data.shape[0] else 'sample'}(s) (shape={data.shape}) "
+            "while a minimum of 1 is required."
+        )
+    if sparse.issparse(data):
+        data = sparse.csr_array(data, dtype=_working_dtype(data.dtype))
+        if not data.has_canonical_format:
+            data = data.copy()
+            data.sum_duplicates()
+        check_finite(data.data, name)
+    elif data.dtype.kind not in "fiub":
+        try:
+            data = data.astype(np.float64)
+        except ValueError as error:
+            raise ValueError(f"{name} must hold numbers ({error}). Encode text first.") from None
+    return Table(data)
+
+
+def check_finite(values: Array, name: str = "X") -> None:
+    """Raise a ``ValueError`` if any value is NaN or inf."""
+    if not np.isfinite(values).all():
+        refuse_nonfinite(name)
+
+
+def refuse_nonfinite(name: str = "X") -> NoReturn:
+    """Raise the error for NaN or inf."""
+    raise ValueError(f"{name} contains NaN or infinity. Drop those rows or impute the values.")
+
+
+def _working_dtype(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def _as_matrix(X: Any, name: str) -> Any:
+    if sparse.issparse(X) or isinstance(X, np.memmap):
+        return X
+    if np.ma.is_masked(X):
+        refuse_nonfinite(name)
+    if not hasattr(X, "select_dtypes"):
+        return np.asarray(X)
+    kinds = X.dtypes
+    if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in set(kinds)):
+        return X.to_numpy(np.result_type(np.bool_, *set(kinds)))
+    if all(getattr(kind, "fill_value", None) == 0 for kind in kinds):
+        return X.sparse.to_coo()
+    narrow = all(kind.kind == "f" and kind.itemsize <= 4 for kind in kinds)
+    try:
+        return X.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        columns = [column for column, kind in kinds.items() if kind.kind not in "fiub"]
+        raise ValueError(
+            f"{name} must hold numbers, and its columns {columns} do not. Encode or drop them."
+        ) from None

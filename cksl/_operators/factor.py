@@ -1,0 +1,57 @@
+"""Z Zᵀ, held as its n × r factor Z. A product costs two passes over Z, and nothing is n × n."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from cksl._input.table import Table
+from cksl._operators.base import Operator, scaled_and_shifted
+from cksl._operators.graph import SparseProduct
+from cksl._runtime.threads import parallel_sum
+from cksl._types import Array, Rows
+
+
+class Factor(Operator):
+    """Z Zᵀ, for a Z known by its products."""
+
+    @abstractmethod
+    def times(self, weights: Array) -> Array:
+        """Z w."""
+
+    @abstractmethod
+    def transposed_times(self, x: Array) -> Array:
+        """Zᵀ x."""
+
+    def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
+        x = self.cast(x)
+        return scaled_and_shifted(self.times(self.transposed_times(x)), x, scale, shift)
+
+
+class DenseFactor(Factor):
+    """Z is ``features`` of a table's rows, made anew for each block so that it is never stored."""
+
+    def __init__(self, table: Table, features: Callable[[Rows], Array] = lambda z: z) -> None:
+        self.table, self.features, self.n, self.dtype = table, features, table.n, table.dtype
+
+    def times(self, weights: Array) -> Array:
+        return self.table.map(lambda rows: self.features(rows) @ weights)
+
+    def transposed_times(self, x: Array) -> Array:
+        def term(block: slice) -> Array:
+            return x[block].T @ self.table.take(block, self.features)
+
+        return parallel_sum(term, self.table.blocks()).T
+
+
+class SparseFactor(Factor):
+    """Z is a CSR matrix."""
+
+    def __init__(self, matrix: Any) -> None:
+        self.n, self.dtype = matrix.shape[0], matrix.dtype
+        self._times, self._transposed = SparseProduct(matrix), SparseProduct(matrix.T.tocsr())
+
+    def times(self, weights: Array) -> Array:
+        return self._times(self.cast(weights))
+
+    def transposed_times(self, x: Array) -> Array:
+        return self._transposed(self.cast(x))

@@ -1,0 +1,144 @@
+"""A dense symmetric matrix, stored as its lower triangle: about n² / 2 values.
+
+The triangle is cut into panels of ``PANEL`` columns, each running from the diagonal down, with the
+square on the diagonal held in full. A product streams through each panel once.
+"""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from cksl import _core, _scan
+from cksl._input.frame import Points
+from cksl._input.table import refuse_nonfinite
+from cksl._kernels import Kernel
+from cksl._operators.base import PANEL, Affinities, scaled_and_shifted
+from cksl._runtime import memory
+from cksl._runtime.threads import parallel_map, parallel_sum, spans
+from cksl._types import Array
+
+_TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
+_MOST_LANES = 16  # a product is bound by memory well before it has this many threads
+
+
+class Triangle(Affinities):
+    """The matrix with these ``panels``, which may be views of a full array."""
+
+    def __init__(self, panels: list[Array]) -> None:
+        self.panels, self.n, self.dtype = panels, len(panels[0]), panels[0].dtype
+        self.columns = spans(self.n, PANEL)
+        # Panels are dealt to lanes back and forth, for equal loads. The lanes depend on n alone,
+        # so the order of the sums does not depend on the number of threads.
+        count = min(1 << max(len(panels).bit_length() - 2, 0), _MOST_LANES)
+        turns = [*range(count), *reversed(range(count))]
+        self._lanes = [
+            [panel for i, panel in enumerate(panels) if turns[i % len(turns)] == lane]
+            for lane in range(count)
+        ]
+
+    @staticmethod
+    def size(n: int, dtype: np.dtype) -> int:
+        """The bytes that a triangle of order n takes."""
+        return n * (n + min(n, PANEL)) // 2 * dtype.itemsize
+
+    @classmethod
+    def empty(cls, n: int, dtype: np.dtype, remedy: str) -> Self:
+        """Uninitialized panels in one buffer, or a ``MemoryError`` that offers ``remedy``."""
+        memory.require(cls.size(n, dtype), f"The exact kernel matrix of {n:,} rows", remedy)
+        shapes = [(n - columns.start, columns.stop - columns.start) for columns in spans(n, PANEL)]
+        ends = np.cumsum([height * width for height, width in shapes])
+        parts = np.split(np.empty(ends[-1], dtype), ends[:-1])
+        return cls([part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)])
+
+    @classmethod
+    def view(cls, matrix: Array) -> Self:
+        """The lower triangle of a C-ordered array, sharing its memory."""
+        return cls([matrix[columns.start :, columns] for columns in spans(len(matrix), PANEL)])
+
+    def fill(self, panel: Callable[[slice, Array], None], stage: str | None = None) -> Self:
+        """Have ``panel(columns, out)`` write each panel."""
+        parallel_map(lambda i: panel(self.columns[i], self.panels[i]), range(len(self.panels)), stage)
+        return self
+
+    def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
+        x = self.cast(x)
+
+        def lane_product(panels: list[Array]) -> Array:
+            y, scratch = np.zeros(x.shape, x.dtype), np.empty(2 * PANEL * x.shape[1], x.dtype)
+            for panel in panels:
+                _core.panel_product(panel, x[-len(panel) :], y[-len(panel) :], scratch)
+            return y
+
+        return scaled_and_shifted(parallel_sum(lane_product, self._lanes), x, scale, shift)
+
+    def panel(self, columns: slice, out: Array) -> None:
+        out[:] = self.panels[columns.start // PANEL]
+
+    def minimum(self) -> float:
+        return min(parallel_map(np.min, self.panels))
+
+    def rescaled(self, factors: Array, diagonal: Array | None = None) -> "Triangle":
+        def panel(columns: slice, out: Array) -> None:
+            self.panel(columns, out)
+            rescale_panel(out, columns, self.cast(factors), diagonal)
+
+        return Triangle.empty(self.n, self.dtype, "Use kernel='knn'.").fill(panel)
+
+    def submatrix(self, rows: Array) -> "Triangle":
+        return Triangle.view(self.to_array()[np.ix_(rows, rows)])
+
+    def parts(self, seeds: Array) -> Array:
+        # An affinity that is lost in the rounding of a row's sum does not connect that row.
+        faint = 100 * np.finfo(self.dtype).eps * self.degrees()
+        parts = np.full(self.n, -1)
+        for seed in seeds:
+            number, new = parts.max() + 1, (np.arange(self.n) == seed) & (parts < 0)
+            while new.any():
+                parts[new] = number
+                new = (self.product((parts == number)[:, None])[:, 0] > faint) & (parts < 0)
+        return parts
+
+
+def rescale_panel(panel: Array, columns: slice, factors: Array, diagonal: Array | None) -> None:
+    """Multiply a panel's rows and columns by ``factors`` and add to its diagonal, in place."""
+    panel *= factors[columns.start :, None]
+    panel *= factors[columns]
+    if diagonal is not None:
+        np.einsum("ii->i", panel[: panel.shape[1]])[:] += diagonal[columns]
+
+
+def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Triangle:
+    """Fill ``triangle`` with the kernel between the points. The cost is that of one ``syrk``."""
+
+    def panel(columns: slice, out: Array) -> None:
+        own = points[columns]
+        kernel.tile(own, own, out[: len(own)])
+        for rows in spans(len(out), _TILE_ROWS, len(own)):
+            below = points[columns.start + rows.start : columns.start + rows.stop]
+            kernel.tile(below, own, out[rows])
+
+    return triangle.fill(panel, "kernel")
+
+
+def symmetric_part(matrix: Array, name: str, overwrite: bool = False) -> tuple[Triangle, bool]:
+    """(A + Aᵀ) / 2, and whether A is that already up to rounding; then it is viewed, not copied."""
+    n = len(matrix)
+
+    def compare(columns: slice) -> Array:
+        tiles = spans(n, PANEL, columns.start)
+        return np.sum([_scan.asymmetry(matrix[t, columns], matrix[columns, t]) for t in tiles], 0)
+
+    difference, size = parallel_sum(compare, spans(n, PANEL))
+    if not np.isfinite(difference):
+        refuse_nonfinite(name)
+    if difference <= 16 * np.finfo(matrix.dtype).eps * size:
+        return Triangle.view(matrix), True
+
+    def average(columns: slice, out: Array) -> None:
+        np.add(matrix[columns.start :, columns], matrix[columns, columns.start :].T, out=out)
+        out /= 2
+
+    remedy = f"Make {name} symmetric, so that it need not be copied."
+    triangle = Triangle.view(matrix) if overwrite else Triangle.empty(n, matrix.dtype, remedy)
+    return triangle.fill(average), False

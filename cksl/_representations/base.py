@@ -1,0 +1,120 @@
+"""What estimators ask of a representation."""
+
+import warnings
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._operators.base import Affinities, Centered, Operator
+from cksl._scorers import RatioScorer, Scorer, exact_match, hash_rows
+from cksl._solvers.extremes import extremes
+from cksl._types import Array
+
+
+class Representation(ABC):
+    """The rows of ``table`` as a centered kernel, with ``targets`` at its labeled ``rows``."""
+
+    gamma: float | None = None
+    rank: int | None = None
+    unit: float = 1  # the user's kernel matrix is this multiple of ``kernel``
+
+    def __init__(self, table: Table, labels: Labels) -> None:
+        self.table = self.inliers = table
+        self.rows, self.one_hot = table.position(labels.rows), labels.one_hot()
+        self.targets = labels.centered()
+        self.true_labels = len(self.rows)  # any rows after these stand for several labels
+
+    @property
+    @abstractmethod
+    def kernel(self) -> Operator:
+        """K."""
+
+    @abstractmethod
+    def extend(self, a: Array) -> tuple[Scorer, Array | None]:
+        """The scorer that is K a on the table's rows, and those scores if they come cheaper."""
+
+    @cached_property
+    def spectrum(self) -> tuple[float, float]:
+        """The bottom and the top of the spectrum of K."""
+        bottom, top = map(float, extremes(self.kernel))
+        if top <= 100 * np.finfo(self.kernel.dtype).eps * abs(bottom):
+            raise ValueError(
+                "The centered kernel has no positive eigenvalue. The kernel must give affinities, "
+                "not distances, and must not be constant: check kernel and gamma."
+            )
+        return bottom, top
+
+
+class Stored(Representation):
+    """A representation that holds every affinity, as ``matrix``."""
+
+    matrix: Affinities
+
+    @abstractmethod
+    def average(self, scores: Array) -> Scorer:
+        """The scorer that gives a new row the affinity-weighted mean of these scores."""
+
+    def matching(self, scores: Array, otherwise: Scorer) -> Scorer:
+        """``otherwise``, except that the table's own rows get exactly these scores."""
+        return exact_match(self.hashes, scores, self.rows, otherwise)
+
+    @cached_property
+    def hashes(self) -> Array:
+        """A hash of each row of the table."""
+        return self.table.map(hash_rows)
+
+    def connect(self) -> Array:
+        """Leave out the rows that no path joins to a label. Return the others' components."""
+        if self.matrix.minimum() < 0:
+            raise ValueError(
+                "The kernel has negative entries, and a Laplacian needs nonnegative ones. Use "
+                "kernel='knn' or 'rbf', or CenteredKernelClassifier."
+            )
+        parts = self.matrix.parts(self.rows)
+        if warn_unreached(parts):
+            self.restrict(np.flatnonzero(parts >= 0))
+        return parts[parts >= 0]
+
+    def restrict(self, kept: Array) -> None:
+        """Keep only the rows at these rising positions, which include the labeled ones."""
+        self.hashes = self.hashes[kept]
+        self.table = self.table.only(kept)
+        self.matrix, self.rows = self.matrix.submatrix(kept), np.searchsorted(kept, self.rows)
+
+
+class Expansion(Stored):
+    """Stored affinities that a new row has to every row of the table."""
+
+    @abstractmethod
+    def expansion(self, weights: Array, offset: Array) -> Scorer:
+        """The scorer that sums a row's affinities to the table's rows under these weights."""
+
+    @cached_property
+    def kernel(self) -> Centered:
+        return Centered(self.matrix)
+
+    def extend(self, a: Array) -> tuple[Scorer, Array]:
+        weights = self.kernel.cast(self.kernel.project(a))
+        scores = self.matrix.product(weights).astype(np.float64)
+        offset = -scores.mean(axis=0)
+        return self.expansion(weights, offset), scores + offset
+
+    def average(self, scores: Array) -> Scorer:
+        weights = self.matrix.cast(np.c_[scores, np.ones(len(scores))])
+        sums = self.expansion(weights, np.zeros(weights.shape[1]))
+        return self.matching(scores, RatioScorer(sums, scores.mean(axis=0)))
+
+
+def warn_unreached(parts: Array) -> int:
+    """Warn of the rows in components without a label, and count them."""
+    count = np.count_nonzero(parts < 0)
+    if count:
+        warnings.warn(
+            f"{count} rows lie in components of the graph that hold no label, so their classes "
+            "are guesses. Label one row in each, or join them with more neighbors.",
+            stacklevel=2,
+        )
+    return count

@@ -1,0 +1,59 @@
+"""Every pair of rows: a kernel evaluated on one triangle, or affinities that the user gives."""
+
+import numpy as np
+
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._kernels import Kernel, check_square
+from cksl._operators.base import Affinities
+from cksl._operators.graph import Graph
+from cksl._operators.triangle import Triangle, kernel_triangle, symmetric_part
+from cksl._representations.base import Expansion, warn_unreached
+from cksl._scorers import KernelScorer, LinearScorer, Scorer
+from cksl._types import Array
+
+
+class Exact(Expansion):
+    """n²/2 kernel values, for the cost of one ``syrk``."""
+
+    def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
+        super().__init__(table, labels)
+        self.function, self.unit = kernel, kernel.unit
+        triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
+        self.matrix = kernel_triangle(kernel, kernel.frame.place(table), triangle)
+
+    def expansion(self, weights: Array, offset: Array) -> Scorer:
+        # The points are placed again, and not kept from the start, so that they never share the
+        # memory with the solver's vectors.
+        return KernelScorer(self.function, self.function.frame.place(self.table), weights, offset)
+
+
+class Precomputed(Expansion):
+    """The table is the matrix of affinities. A new row is its affinities to the training rows."""
+
+    def __init__(self, table: Table, labels: Labels) -> None:
+        super().__init__(table, labels)
+        self.matrix, self.symmetric = read_affinities(table, "With kernel='precomputed', X")
+
+    def expansion(self, weights: Array, offset: Array) -> Scorer:
+        padded = np.zeros((self.table.p, weights.shape[1]), weights.dtype)
+        padded[self.table.original(np.arange(self.table.n))] = weights
+        return LinearScorer(None, padded, offset)
+
+    def extend(self, a: Array) -> tuple[Scorer, Array]:
+        if self.matrix.sparse:
+            warn_unreached(self.matrix.parts(self.rows))
+        scorer, scores = super().extend(a)
+        return scorer if self.symmetric else self.matching(scores, scorer), scores
+
+
+def read_affinities(table: Table, name: str, overwrite: bool = False) -> tuple[Affinities, bool]:
+    """A square table averaged with its transpose, and whether it was symmetric already."""
+    check_square(table, name)
+    matrix = table.take(slice(None))
+    if not table.sparse:
+        return symmetric_part(matrix, name, overwrite)
+    # Graphs take hundreds of iterations, which float32 does not survive.
+    average = (matrix.astype(np.float64) + matrix.T) / 2
+    average.eliminate_zeros()
+    return Graph(average), not (average != matrix).nnz

@@ -1,0 +1,69 @@
+"""The graph of nearest neighbors, with one node for each distinct row.
+
+Its centered kernel is D^−½ W D^−½ without the trivial eigenvector √d, and scores are scaled back
+by D^−½.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from cksl._input.frame import Frame
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._neighbors import Neighbors
+from cksl._operators.base import Centered
+from cksl._operators.graph import neighbor_graph, normalized
+from cksl._representations.base import Stored
+from cksl._scorers import NeighborScorer, Scorer
+from cksl._solvers.extremes import extremes
+from cksl._types import Array
+
+_LEAST_TOP = 0.1  # a graph of a few equidistant rows has no positive eigenvalue but the trivial one
+
+
+class NeighborGraph(Stored):
+    """Equal rows share a node, and a node with several labels takes their mean."""
+
+    def __init__(self, table: Table, labels: Labels, frame: Frame, k: int) -> None:
+        super().__init__(table, labels)
+        self.merge_equal_rows()
+        self.frame, self.points = frame, frame.place(self.table)
+        self.k = min(k, self.table.n - 1)
+        squares, indices = Neighbors(self.points).among_themselves(self.k)
+        self.matrix = neighbor_graph(squares.astype(np.float64), indices)
+
+    def merge_equal_rows(self) -> None:
+        """Keep the first of equal rows, which would otherwise be each other's only neighbors."""
+        _, first, groups = np.unique(self.hashes, return_index=True, return_inverse=True)
+        if len(first) == self.table.n:
+            return
+        kept = np.sort(first)
+        nodes = np.searchsorted(kept, first[groups[self.rows]])
+        self.rows, members, counts = np.unique(nodes, return_inverse=True, return_counts=True)
+        sums = np.zeros((len(self.rows), self.one_hot.shape[1]))
+        np.add.at(sums, members, self.one_hot)
+        self.one_hot, self.true_labels = sums / counts[:, None], len(self.rows)
+        self.targets = self.one_hot - self.one_hot.mean(axis=0)
+        self.hashes = self.hashes[kept]
+        self.table = self.table.only(kept)
+
+    def restrict(self, kept: Array) -> None:
+        super().restrict(kept)
+        self.points = self.points[kept]
+
+    @cached_property
+    def kernel(self) -> Centered:
+        return normalized(self.matrix)
+
+    @cached_property
+    def spectrum(self) -> tuple[float, float]:
+        bottom, top = extremes(self.kernel)
+        return float(bottom), max(float(top), _LEAST_TOP)
+
+    def extend(self, a: Array) -> tuple[Scorer, Array]:
+        scores = self.kernel.product(a) / np.sqrt(self.matrix.degrees())[:, None]
+        return self.average(scores), scores
+
+    def average(self, scores: Array) -> Scorer:
+        return self.matching(scores, NeighborScorer(self.frame, self.points, scores, self.k))

@@ -1,0 +1,202 @@
+"""Kernels that are Z Zᵀ for features Z: the linear ones, and Nyström's approximation of the rest.
+
+Every method treats all unlabeled rows alike, so rotating them among themselves changes nothing.
+With r features they rotate into r rows R, where Rᵀ R is their Gram matrix. One pass over the data
+therefore leaves a problem of n_l + r rows, which the ordinary solvers take.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+
+from cksl import _lapack
+from cksl._input.frame import Frame, Points, column_sums, squared_norms
+from cksl._input.labels import Labels
+from cksl._input.table import Table
+from cksl._kernels import Kernel
+from cksl._operators.base import Centered, Operator
+from cksl._operators.factor import DenseFactor, Factor, SparseFactor
+from cksl._operators.triangle import Triangle, kernel_triangle
+from cksl._representations.base import Representation
+from cksl._runtime import memory
+from cksl._runtime.threads import parallel_sum, spans, thread_count
+from cksl._scorers import KernelScorer, LinearScorer, Scorer
+from cksl._types import Array, Rows
+
+_MOST_LABELS = 4096  # more labeled rows than this are rotated into r rows as well
+_GRAM_BLOCK = 4096  # rows per syrk: few enough for float32 sums, and enough to amortize adding them
+
+
+class Features(ABC):
+    """A map from rows to raw features; those times ``whitening`` have the kernel as dot product."""
+
+    whitening: Array | None = None
+
+    @abstractmethod
+    def __call__(self, rows: Rows) -> Rows:
+        """The raw features of a block, which are about centered."""
+
+    @abstractmethod
+    def scorer(self, weights: Array, offset: Array) -> Scorer:
+        """The scorer that is raw features · weights + offset."""
+
+
+@dataclass
+class Coordinates(Features):
+    """The rows themselves, in a frame."""
+
+    frame: Frame
+
+    def __call__(self, rows: Rows) -> Rows:
+        return self.frame.features(rows)
+
+    def scorer(self, weights: Array, offset: Array) -> Scorer:
+        return LinearScorer(self.frame, weights.astype(self.frame.center.dtype), offset)
+
+
+class Nystrom(Features):
+    """The kernel against ``rank`` rows drawn at random, less those that the others explain."""
+
+    def __init__(self, table: Table, kernel: Kernel, rank: int, rng: np.random.Generator) -> None:
+        memory.require(nystrom_size(rank), f"rank={rank}", "Use a lower rank.")
+        drawn = kernel.frame(table.take(np.sort(rng.choice(table.n, rank, replace=False))))
+        matrix = kernel.tile(drawn, drawn).astype(np.float64)
+        means, diagonal = matrix.mean(axis=0), matrix.diagonal().copy()
+        # Whitening divides the rounding errors of the Gram matrix by the smallest pivot.
+        floor = np.finfo(table.dtype).eps ** 0.5 * abs(diagonal.mean() - means.mean())
+        factor, order = _lapack.pivoted_cholesky(matrix, floor)
+        kept = order[: factor.shape[1]]
+        if not len(kept) or np.min(diagonal[order] - squared_norms(factor)) < -1e-2 * diagonal.max():
+            raise ValueError(
+                f"rank={rank} needs a positive semidefinite kernel, and kernel={kernel.name!r} is "
+                "not one. Use rank=None."
+            )
+        self.kernel, self.landmarks = kernel, drawn[kept]
+        self.shift = means[kept].astype(table.dtype)
+        self.whitening = solve_triangular(factor[: len(kept)], np.eye(len(kept)), lower=True).T
+
+    def __call__(self, rows: Rows) -> Rows:
+        features = self.kernel.tile(self.kernel.frame(rows), self.landmarks)
+        features -= self.shift
+        return features
+
+    def scorer(self, weights: Array, offset: Array) -> Scorer:
+        weights = weights.astype(self.shift.dtype)
+        offset = offset - self.shift.astype(np.float64) @ weights
+        return KernelScorer(self.kernel, self.landmarks, weights, offset)
+
+
+def nystrom_size(rank: int) -> int:
+    """The bytes that a fit of this rank takes: a few square matrices, and a block per thread."""
+    return 8 * rank * ((6 + 4 * thread_count()) * rank + _GRAM_BLOCK * thread_count())
+
+
+class Reduced(Representation):
+    """The labeled rows' features, stacked on the r rows that stand for all the others."""
+
+    def __init__(self, table: Table, labels: Labels, features: Features) -> None:
+        super().__init__(table, labels)
+        self.features = features
+        moments = table.sum(partial(_moments, features), _GRAM_BLOCK, "features")
+        self.mean = moments[-1] / table.n
+        gram = self._whiten(self._whiten(moments[:-1] - np.outer(moments[-1], self.mean)).T)
+        self.rank, floor = len(gram), np.finfo(table.dtype).eps * gram.diagonal().max()
+
+        order = np.arange(len(self.rows))
+        if len(order) > _MOST_LABELS:
+            order = np.random.default_rng(0).permutation(order)
+        kept, others = order[:_MOST_LABELS], order[_MOST_LABELS:]
+        blocks, targets = [self._labeled(kept)], [self.targets[kept]]
+        if len(others):
+            sums = parallel_sum(lambda s: self._labeled_sums(others[s]), spans(len(others), 4096))
+            root, pivots = _root(sums[: self.rank], floor)
+            blocks.append(root)
+            targets.append(solve_triangular(root[:, pivots], sums[self.rank :, pivots].T, trans=1))
+        labeled = np.vstack(blocks)
+        self.factor = np.vstack([labeled, _root(gram - labeled.T @ labeled, floor)[0]])
+        self.rows, self.targets = np.arange(len(labeled)), np.vstack(targets)
+        self.true_labels = len(kept)
+
+    def _whiten(self, raw: Array) -> Array:
+        return raw if self.features.whitening is None else raw @ self.features.whitening
+
+    def _labeled(self, labels: Array) -> Array:
+        return self._whiten(self.table.take(self.rows[labels], partial(_dense, self.features)) - self.mean)
+
+    def _labeled_sums(self, labels: Array) -> Array:
+        z = self._labeled(labels)
+        return np.vstack([z.T @ z, self.targets[labels].T @ z])
+
+    @cached_property
+    def kernel(self) -> Operator:
+        return DenseFactor(Table(self.factor))
+
+    def extend(self, a: Array) -> tuple[Scorer, None]:
+        weights = self.factor.T @ a
+        if self.features.whitening is not None:
+            weights = self.features.whitening @ weights
+        return self.features.scorer(weights, -self.mean @ weights), None
+
+
+class Wide(Representation):
+    """A linear kernel with too many columns for a Gram matrix: each product reads the data."""
+
+    def __init__(self, table: Table, labels: Labels, frame: Frame) -> None:
+        super().__init__(table, labels)
+        self.features = Coordinates(frame)
+        self.factor: Factor = (
+            SparseFactor(table.take(slice(None), self.features))
+            if table.sparse
+            else DenseFactor(table, self.features)
+        )
+
+    @cached_property
+    def kernel(self) -> Centered:
+        return Centered(self.factor)
+
+    def extend(self, a: Array) -> tuple[Scorer, Array]:
+        weights = self.factor.transposed_times(self.kernel.cast(self.kernel.project(a)))
+        scores = self.factor.times(weights).astype(np.float64)
+        offset = -scores.mean(axis=0)
+        return self.features.scorer(weights, offset), scores + offset
+
+
+class Dual(Wide):
+    """The same with few rows, where the n × n matrix makes the products cheaper."""
+
+    def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
+        super().__init__(table, labels, kernel.frame)
+        self.function = kernel
+
+    @cached_property
+    def kernel(self) -> Centered:
+        triangle = Triangle.empty(self.table.n, self.table.dtype, "Use fewer rows.")
+        points = self.function.frame.place(self.table)
+        return Centered(kernel_triangle(self.function, points, triangle))
+
+
+def _dense(features: Features, rows: Rows) -> Array:
+    z = features(rows)
+    return z.toarray() if sparse.issparse(z) else z
+
+
+def _moments(features: Features, rows: Rows) -> Array:
+    """The Gram matrix of a block's raw features, with their sums as one more row."""
+    z = features(rows)
+    moments = np.empty((z.shape[1] + 1, z.shape[1]))
+    if sparse.issparse(z):
+        columns = Points(z.T.tocsr(), np.empty(z.shape[1]))
+        moments[:-1], moments[-1] = columns.dots(columns), z.sum(axis=0, dtype=np.float64)
+    else:
+        moments[:-1], moments[-1] = z.T @ z, column_sums(z, np.zeros(z.shape[1]))
+    return moments
+
+
+def _root(gram: Array, floor: float) -> tuple[Array, Array]:
+    """As few rows R as give Rᵀ R = gram, and the columns in which R is upper triangular."""
+    factor, order = _lapack.pivoted_cholesky(np.array(gram, order="C"), floor)
+    return factor[np.argsort(order)].T, order[: factor.shape[1]]

@@ -1,0 +1,62 @@
+"""Refuse an allocation that cannot fit, before the operating system kills the process for it."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_ALWAYS_FITS = 2**25  # below 32 MB, reading the limits costs more than the work they guard
+
+
+def _fields(path: Path) -> dict[str, str]:
+    lines = (line.split() for line in path.read_text().splitlines())
+    return {words[0].rstrip(":"): words[1] for words in lines if len(words) > 1}
+
+
+def _container_room() -> Iterator[int]:
+    """What each control group above this process still allows. File cache counts as free."""
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers == "memory":
+            root, limit_file, used = "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"
+        elif not controllers:
+            root, limit_file, used = "/sys/fs/cgroup", "memory.max", "anon"
+        else:
+            continue
+        for level in (Path(group), *Path(group).parents):
+            folder = Path(f"{root}{level}")
+            if os.access(folder / limit_file, os.R_OK):
+                limit = (folder / limit_file).read_text().strip()
+                if limit != "max":
+                    yield int(limit) - int(_fields(folder / "memory.stat").get(used, 0))
+
+
+def available() -> float:
+    """Bytes that this process can still take."""
+    if sys.platform == "win32":  # Windows does not overcommit: NumPy's own MemoryError comes first
+        return math.inf
+    if sys.platform != "linux":
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    import resource
+
+    room = [1024 * int(_fields(Path("/proc/meminfo"))["MemAvailable"]), *_container_room()]
+    status = _fields(Path("/proc/self/status"))
+    for kind, used in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            room.append(limit - 1024 * int(status[used]))
+    return min(room)
+
+
+def fits(size: float) -> bool:
+    """Whether ``size`` bytes fit, with a tenth to spare for vectors and buffers."""
+    return size < _ALWAYS_FITS or 1.1 * size < available()
+
+
+def require(size: float, what: str, remedy: str) -> None:
+    """Raise a ``MemoryError`` unless ``size`` bytes fit."""
+    if not fits(size):
+        raise MemoryError(
+            f"{what} needs {size / 1e9:.3g} GB ({int(size):,} bytes) of memory, and "
+            f"{available() / 1e9:.3g} GB is available. {remedy}"
+        )

@@ -1,0 +1,121 @@
+"""Single passes over rows, without the GIL, that NumPy would make through temporaries."""
+
+import numpy as np
+
+from cython cimport floating
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+
+def add_column_sums(const floating[:, ::1] rows, const double[::1] origin, double[::1] sums):
+    """Add each row, less ``origin``, to ``sums``."""
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(rows.shape[0]):
+            for j in range(rows.shape[1]):
+                sums[j] += rows[i, j] - origin[j]
+
+
+def squared_distances(const floating[:, ::1] rows, const double[::1] center, double[::1] out):
+    """Set out[i] = ‖rows[i] − center‖², in float64."""
+    cdef Py_ssize_t i, j, lane, p = rows.shape[1]
+    cdef double sums[8]  # independent sums, which the compiler keeps in vector registers
+    cdef double d
+    with nogil:
+        for i in range(rows.shape[0]):
+            memset(sums, 0, sizeof(sums))
+            for j in range(p // 8):
+                for lane in range(8):
+                    d = rows[i, 8 * j + lane] - center[8 * j + lane]
+                    sums[lane] += d * d
+            for j in range(p - p % 8, p):
+                d = rows[i, j] - center[j]
+                sums[0] += d * d
+            out[i] = (((sums[0] + sums[1]) + (sums[2] + sums[3]))
+                      + ((sums[4] + sums[5]) + (sums[6] + sums[7])))
+
+
+def standardize(const floating[:, ::1] rows, const floating[::1] center,
+                const floating[::1] factor, floating limit, floating[:, ::1] out):
+    """Set out = (rows − center) · factor, clipped to ±limit; return whether rows is finite."""
+    cdef Py_ssize_t i, j
+    cdef floating z, nonfinite = 0
+    cdef const floating *row
+    cdef floating *result
+    cdef floating[::1] zeros = np.zeros_like(center)  # x − x is 0 unless x is NaN or inf
+    with nogil:
+        for i in range(rows.shape[0]):
+            row, result = &rows[i, 0], &out[i, 0]
+            for j in range(rows.shape[1]):
+                zeros[j] += row[j] - row[j]
+                z = (row[j] - center[j]) * factor[j]
+                z = z if z < limit else limit
+                result[j] = z if z > -limit else -limit
+        for j in range(rows.shape[1]):
+            nonfinite += zeros[j]
+    return nonfinite == 0
+
+
+def sparse_dots(const int64_t[::1] a_ptr, const int32_t[::1] a_col, const floating[::1] a_value,
+                const int64_t[::1] b_ptr, const int32_t[::1] b_col, const floating[::1] b_value,
+                floating[:, ::1] out):
+    """Set the dense ``out`` to the product of two CSR matrices."""
+    cdef Py_ssize_t i, e, f
+    cdef floating value
+    cdef floating *row
+    with nogil:
+        for i in range(out.shape[0]):
+            row = &out[i, 0]
+            memset(row, 0, out.shape[1] * sizeof(floating))
+            for e in range(a_ptr[i], a_ptr[i + 1]):
+                value = a_value[e]
+                for f in range(b_ptr[a_col[e]], b_ptr[a_col[e] + 1]):
+                    row[b_col[f]] += value * b_value[f]
+
+
+def asymmetry(const floating[:, :] a, const floating[:, :] b):
+    """Return the sums of |a − bᵀ| and of |a|; a NaN or inf in either makes the first one too."""
+    cdef Py_ssize_t strip, i, j
+    cdef double difference = 0, size = 0, row_difference, row_size
+    with nogil:
+        for strip in range(0, a.shape[1], 16):  # b is read along 16 rows at a time
+            for i in range(a.shape[0]):
+                row_difference = row_size = 0
+                for j in range(strip, min(strip + 16, a.shape[1])):
+                    row_difference += fabs(a[i, j] - b[j, i])
+                    row_size += fabs(a[i, j])
+                difference += row_difference
+                size += row_size
+    return difference, size
+
+
+cdef inline uint64_t entry_hash(double value, uint64_t column) noexcept nogil:
+    """Mix a value with its column. Zero gives zero, so dense and sparse rows hash alike."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL + column * 0xD1B54A32D192ED03ULL
+    bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9ULL
+    return (bits ^ (bits >> 32)) * (value != 0)
+
+
+def hash_dense(const floating[:, ::1] rows, uint64_t[::1] out):
+    """Add a hash of each row's values to ``out``."""
+    cdef Py_ssize_t i, j
+    cdef uint64_t total
+    with nogil:
+        for i in range(rows.shape[0]):
+            total = 0
+            for j in range(rows.shape[1]):
+                total += entry_hash(rows[i, j], j)
+            out[i] += total
+
+
+def hash_sparse(const int64_t[::1] indptr, const int32_t[::1] indices, const floating[::1] data,
+                uint64_t[::1] out):
+    """Add a hash of each CSR row's values to ``out``."""
+    cdef Py_ssize_t i, e
+    with nogil:
+        for i in range(out.shape[0]):
+            for e in range(indptr[i], indptr[i + 1]):
+                out[i] += entry_hash(data[e], indices[e])

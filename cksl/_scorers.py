@@ -1,0 +1,153 @@
+"""What a fitted model keeps to score new rows: each maps a block of rows to a row of scores each.
+
+They hold arrays of their own, nothing of size n × n, and treat every row apart from its batch.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from cksl import _scan
+from cksl._input.frame import Frame, Points, csr_parts
+from cksl._input.table import check_finite
+from cksl._kernels import Kernel
+from cksl._neighbors import Neighbors
+from cksl._operators.graph import neighbor_weights
+from cksl._runtime.state import saved
+from cksl._types import Array, Rows
+
+_TILE_POINTS = 2048
+KERNEL_BLOCK = 256  # rows per block where each meets every training row: enough for BLAS to peak
+
+
+class Scorer(Protocol):
+    """A function of a block of rows. ``block`` is the best number of rows, or None for any."""
+
+    @property
+    def block(self) -> int | None: ...
+
+    def __call__(self, rows: Rows) -> Array: ...
+
+
+@saved
+@dataclass(frozen=True)
+class LinearScorer:
+    """z · weights + offset, where z is the row in ``frame``, or as it is if that is None."""
+
+    frame: Frame | None
+    weights: Array
+    offset: Array
+    block = None
+
+    def __call__(self, rows: Rows) -> Array:
+        if self.frame is not None:
+            rows = self.frame.features(rows)
+        elif not sparse.issparse(rows):
+            check_finite(rows)
+        return rows @ self.weights + self.offset
+
+    def in_original_units(self) -> tuple[Array, Array]:
+        """The weights and offset that apply to rows as the user has them."""
+        assert self.frame is not None
+        weights = self.frame.factor.astype(np.float64)[:, None] * self.weights
+        return weights, self.offset - self.frame.center @ weights
+
+
+@saved
+@dataclass(frozen=True)
+class KernelScorer:
+    """Σ_j k(x, points_j) weights_j + offset."""
+
+    kernel: Kernel
+    points: Points
+    weights: Array
+    offset: Array
+    block = KERNEL_BLOCK
+
+    def __call__(self, rows: Rows) -> Array:
+        queries, scores = self.kernel.frame(rows), self.offset
+        for span, points in self.points.tiles(_TILE_POINTS):
+            scores = scores + self.kernel.tile(queries, points) @ self.weights[span]
+        return scores
+
+
+@saved
+@dataclass(frozen=True)
+class RatioScorer:
+    """A weighted mean: the last column of ``sums`` is the total weight of the others."""
+
+    sums: Scorer
+    neutral: Array  # for a row that has no weight anywhere
+
+    @property
+    def block(self) -> int | None:
+        return self.sums.block
+
+    def __call__(self, rows: Rows) -> Array:
+        sums = self.sums(rows)
+        neutral = np.tile(self.neutral, (len(sums), 1))
+        return np.divide(sums[:, :-1], sums[:, -1:], out=neutral, where=sums[:, -1:] > 0)
+
+
+@saved
+@dataclass(frozen=True)
+class NeighborScorer:
+    """The mean score of the k nearest points, under the weights of the graph."""
+
+    frame: Frame
+    points: Points
+    scores: Array
+    k: int
+    block = 2 * KERNEL_BLOCK
+
+    @cached_property
+    def _neighbors(self) -> Neighbors:
+        return Neighbors(self.points)
+
+    def __call__(self, rows: Rows) -> Array:
+        squares, indices = self._neighbors.of(self.frame(rows), self.k)
+        weights = neighbor_weights(squares)
+        return np.einsum("ij,ijk->ik", weights / weights.sum(1)[:, None], self.scores[indices])
+
+
+@saved
+@dataclass(frozen=True)
+class ExactMatch:
+    """A training row's own score for a row equal to it, and ``otherwise`` for any other."""
+
+    hashes: Array  # rising
+    scores: Array
+    otherwise: Scorer
+
+    @property
+    def block(self) -> int | None:
+        return self.otherwise.block
+
+    def __call__(self, rows: Rows) -> Array:
+        hashes = hash_rows(rows)
+        found = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
+        scores, new = self.scores[found], np.flatnonzero(self.hashes[found] != hashes)
+        if len(new):
+            scores[new] = self.otherwise(rows if len(new) == len(hashes) else rows[new])
+        return scores
+
+
+def exact_match(hashes: Array, scores: Array, labeled: Array, otherwise: Scorer) -> ExactMatch:
+    """Among equal training rows, an unlabeled one answers."""
+    is_labeled = np.zeros(len(hashes), bool)
+    is_labeled[labeled] = True
+    order = np.lexsort((is_labeled, hashes))
+    return ExactMatch(hashes[order], scores[order], otherwise)
+
+
+def hash_rows(rows: Rows) -> Array:
+    """64 bits for each row that depend on its values, and not on its dtype or format."""
+    hashes = np.zeros(rows.shape[0], np.uint64)
+    if sparse.issparse(rows):
+        _scan.hash_sparse(*csr_parts(rows), hashes)
+    else:
+        _scan.hash_dense(rows, hashes)
+    return hashes

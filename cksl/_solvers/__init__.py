@@ -1,0 +1,1 @@
+"""The mathematics: each solver sees an operator, labeled rows and their targets."""

@@ -1,0 +1,67 @@
+"""Solve A x = b from products alone. A is symmetric, and may be indefinite.
+
+Each function stops at a relative residual of ``tol`` or after ``max_iter`` products, and returns
+x, the residual that it reached and the number of products.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg.blas import get_blas_funcs
+
+from cksl._operators.base import Operator
+from cksl._runtime import progress
+from cksl._solvers.krylov import Krylov
+from cksl._types import Array
+
+
+def _report(residual: float, tol: float) -> None:
+    progress.report("solve", math.log(max(residual, tol)) / math.log(tol))
+
+
+def galerkin(operator: Operator, b: Array, tol: float, max_iter: int) -> tuple[Array, float, int]:
+    """The x in the block Krylov space of b whose residual is orthogonal to that space."""
+    space = Krylov(operator, b)
+    if not space.extend():
+        return b, 0, 0
+    first = (space.basis @ b).astype(np.float64)
+    while True:
+        projected = np.zeros((len(space), b.shape[1]))
+        projected[: len(first)] = first
+        try:
+            z = np.linalg.solve(space.matrix, projected)
+            residual = float(np.linalg.norm(space.remainder(z)) / np.linalg.norm(first))
+        except np.linalg.LinAlgError:
+            z, residual = projected, math.inf
+        _report(residual, tol)
+        if residual <= tol or space.steps >= max_iter:
+            return space.lift(z), residual, space.steps
+        if not space.advance():  # the space is invariant, so what remains is rounding
+            return space.lift(z), tol if residual < math.inf else residual, space.steps
+
+
+def conjugate_gradient(
+    operator: Operator, b: Array, tol: float, max_iter: int
+) -> tuple[Array, float, int]:
+    """Conjugate gradients on all the columns as one long vector, in four vectors of memory."""
+    r = np.array(b, operator.dtype, order="C")
+    axpy, x, p = get_blas_funcs("axpy", (r,)), np.zeros_like(r), r.copy()
+    start = square = float(np.vdot(r, r))
+    steps = 0
+    while square > tol**2 * start and steps < max_iter:
+        image, steps = operator.product(p), steps + 1
+        curvature = float(np.vdot(p, image))
+        if not curvature:
+            break
+        axpy(p.ravel(), x.ravel(), a=square / curvature)
+        axpy(image.ravel(), r.ravel(), a=-square / curvature)
+        previous, square = square, float(np.vdot(r, r))
+        p *= square / previous
+        p += r
+        _report(math.sqrt(square / start), tol)
+    if not steps:
+        return x, 0, 0
+    # The recurrence can drift from the true residual, which in turn cannot fall below rounding.
+    rounding = 100 * np.finfo(x.dtype).eps * np.linalg.norm(x)
+    true = float(np.linalg.norm(b - operator.product(x)) - rounding) / 2
+    return x, max(math.sqrt(square), true) / math.sqrt(start), steps

@@ -1,0 +1,27 @@
+cc = meson.get_compiler('c')
+
+# ISO C mode turns fused multiply-add off, and trapping math keeps a clamp from vectorizing.
+loop_flags = cc.get_supported_arguments('-ffp-contract=fast', '-fno-trapping-math')
+
+levels = {'baseline': []}
+dispatch_flags = []
+if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+  avx2 = ['-mavx2', '-mfma']
+  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mprefer-vector-width=512']}
+  dispatch_flags += '-DCKSL_X86'
+endif
+
+tables = []
+foreach level, flags : levels
+  foreach bits : ['32', '64']
+    name = f'cksl_@level@_@bits@'
+    tables += static_library(
+      name, 'loops.c', c_args: loop_flags + flags + ['-DBITS=' + bits, '-DTABLE=' + name],
+    )
+  endforeach
+endforeach
+
+loops = declare_dependency(
+  link_with: static_library('dispatch', 'dispatch.c', c_args: dispatch_flags, link_with: tables),
+  include_directories: '.',
+)
