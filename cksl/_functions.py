@@ -48,7 +48,9 @@ def centered_kernel(
     -------
     K : ndarray of shape (n, n)
     """
-    check_parameters(kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, n_neighbors=n_neighbors)
+    check_parameters(
+        kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, n_neighbors=n_neighbors
+    )
     table = _in_memory(X, "X")
     result = _output(out, table)
     buffer = result if result.flags.c_contiguous else result.T
@@ -187,7 +189,9 @@ def _output(out: Array | None, table: Table) -> Array:
         return np.empty(shape, table.dtype)
     suits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, table.dtype)
     if not (suits and out.flags.forc and out.flags.writeable):
-        raise ValueError(f"out must be a writable, contiguous {table.dtype} array of shape {shape}.")
+        raise ValueError(
+            f"out must be a writable, contiguous {table.dtype} array of shape {shape}."
+        )
     return out
 
 

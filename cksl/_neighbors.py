@@ -57,7 +57,11 @@ class Neighbors:
             if self._tree is not None:
                 squares, indices = self._ask_tree(points, list(range(1, k + 2)), thread_count())
                 return _nearest_others(squares, indices, k)
-            if len(points) > _EXACT_ROWS and not sparse.issparse(points.rows) and find_spec("faiss"):
+            if (
+                len(points) > _EXACT_ROWS
+                and not sparse.issparse(points.rows)
+                and find_spec("faiss")
+            ):
                 from cksl._approximate import propose
 
                 return rerank(points, propose(points.rows, 4 * k), k)

@@ -13,8 +13,8 @@ from scipy import sparse
 
 from cksl import _lapack, _scan
 from cksl._input.table import Table, check_finite, refuse_nonfinite
-from cksl._runtime.threads import parallel_map, spans
 from cksl._runtime.state import saved
+from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
 
 # A row this many times farther from the mean than is typical would set the scale of all others.

@@ -73,7 +73,11 @@ def _check_alignment(X: Any, y: Any, n: int) -> None:
             "entry per row, with NaN or -1 where the label is unknown."
         )
     indexed = hasattr(X, "iloc") and hasattr(y, "iloc")
-    if indexed and not X.index.equals(y.index) and X.index.sort_values().equals(y.index.sort_values()):
+    if (
+        indexed
+        and not X.index.equals(y.index)
+        and X.index.sort_values().equals(y.index.sort_values())
+    ):
         raise ValueError(
             "X and y have the same index in different orders. Pass y.loc[X.index] to match them "
             "by index, or y.to_numpy() to match them by position."

@@ -21,7 +21,12 @@ class SparseProduct:
         self.parts, self.height, self.dtype = csr_parts(matrix), matrix.shape[0], matrix.dtype
 
     def __call__(
-        self, x: Array, scale: float = 1, shift: float = 0, into: Array | None = None, keep: float = 0
+        self,
+        x: Array,
+        scale: float = 1,
+        shift: float = 0,
+        into: Array | None = None,
+        keep: float = 0,
     ) -> Array:
         """scale · A x + shift · x + keep · into, written over ``into`` if that is given."""
         y = np.empty((self.height, x.shape[1]), self.dtype) if into is None else into

@@ -58,7 +58,9 @@ class Triangle(Affinities):
 
     def fill(self, panel: Callable[[slice, Array], None], stage: str | None = None) -> Self:
         """Have ``panel(columns, out)`` write each panel."""
-        parallel_map(lambda i: panel(self.columns[i], self.panels[i]), range(len(self.panels)), stage)
+        parallel_map(
+            lambda i: panel(self.columns[i], self.panels[i]), range(len(self.panels)), stage
+        )
         return self
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:

@@ -81,7 +81,9 @@ def _fit_kernel(table: Table, labels: Labels, options: Any) -> tuple[Table, Kern
     # A long row is no outlier to the cosine kernel, and a callable has a geometry of its own.
     trims = options.kernel != "cosine" and not callable(options.kernel)
     measured = survey(table, labels.rows if trims else None)
-    kernel, gamma = fit_kernel(measured, options.kernel, options.gamma, options.degree, options.coef0)
+    kernel, gamma = fit_kernel(
+        measured, options.kernel, options.gamma, options.degree, options.coef0
+    )
     return measured.table, kernel, gamma
 
 
@@ -106,5 +108,7 @@ def _exact_is_quick(table: Table) -> bool:
 
 def _require_exact(table: Table, remedy: str) -> None:
     if table.distributed:
-        raise ValueError(f"rank=None needs all the rows on one machine; X is a Dask array. {remedy}")
+        raise ValueError(
+            f"rank=None needs all the rows on one machine; X is a Dask array. {remedy}"
+        )
     memory.require(_exact_size(table), f"The exact kernel matrix of {table.n:,} rows", remedy)

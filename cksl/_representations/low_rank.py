@@ -70,7 +70,10 @@ class Nystrom(Features):
         floor = np.finfo(table.dtype).eps ** 0.5 * abs(diagonal.mean() - means.mean())
         factor, order = _lapack.pivoted_cholesky(matrix, floor)
         kept = order[: factor.shape[1]]
-        if not len(kept) or np.min(diagonal[order] - squared_norms(factor)) < -1e-2 * diagonal.max():
+        if (
+            not len(kept)
+            or np.min(diagonal[order] - squared_norms(factor)) < -1e-2 * diagonal.max()
+        ):
             raise ValueError(
                 f"rank={rank} needs a positive semidefinite kernel, and kernel={kernel.name!r} is "
                 "not one. Use rank=None."
@@ -125,7 +128,9 @@ class Reduced(Representation):
         return raw if self.features.whitening is None else raw @ self.features.whitening
 
     def _labeled(self, labels: Array) -> Array:
-        return self._whiten(self.table.take(self.rows[labels], partial(_dense, self.features)) - self.mean)
+        return self._whiten(
+            self.table.take(self.rows[labels], partial(_dense, self.features)) - self.mean
+        )
 
     def _labeled_sums(self, labels: Array) -> Array:
         z = self._labeled(labels)

@@ -19,7 +19,9 @@ def check_convex(
         values = np.linalg.eigvals(weights * kernel.to_array())
     else:
         shape, start = (kernel.n, kernel.n), np.random.default_rng(0).standard_normal(kernel.n)
-        weighted = LinearOperator(shape, lambda x: weights * kernel.product(x[:, None]), dtype=float)
+        weighted = LinearOperator(
+            shape, lambda x: weights * kernel.product(x[:, None]), dtype=float
+        )
         values = eigs(weighted, 1, which="LR", v0=start, tol=1e-10, return_eigenvectors=False)
     least = values.real.max()
     if reg <= least:

@@ -62,7 +62,12 @@ class Chebyshev(Filters):
     """
 
     def __init__(
-        self, operator: Operator, seen: Array, count: int, interval: tuple[float, float], degree: int
+        self,
+        operator: Operator,
+        seen: Array,
+        count: int,
+        interval: tuple[float, float],
+        degree: int,
     ) -> None:
         self.operator, self._rows = operator, seen[:count]
         middle, radius = sum(interval) / 2, (interval[1] - interval[0]) / 2

@@ -73,7 +73,7 @@ class Trial:
 
 def choose_alpha(trial: Trial, order: int, label_weight: float) -> float:
     """α / top(K) for the centered kernel, whose covariance is (I − K/α)^−order."""
-    gaps = GAPS[(GAPS >= trial.least_gap) & (GAPS**order >= 1e-8)]
+    gaps = GAPS[(trial.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
     if not len(gaps):
         return 1 + GAPS[-3]
     if not trial.judged.any():
