@@ -11,6 +11,7 @@ Examples
 0.729 -> 0.840
 """
 
+from cksl.theory._estimates import estimate_mixture, estimate_qlds_scores
 from cksl.theory._mixture import MixtureModel
 from cksl.theory._qlds import qlds_scores
 from cksl.theory._scores import ScoreDistribution
@@ -20,6 +21,8 @@ __all__ = [
     "MixtureModel",
     "ScoreDistribution",
     "bulk_edges",
+    "estimate_mixture",
+    "estimate_qlds_scores",
     "marchenko_pastur",
     "qlds_scores",
     "stieltjes",

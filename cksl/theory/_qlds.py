@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cksl._roots import leverage_roots
-from cksl.theory._domains import POSITIVE, REAL, Array
+from cksl._types import Array
+from cksl.theory._domains import POSITIVE, REAL
 from cksl.theory._scores import ScoreDistribution
 
 # Rounding leaves a covariance this far from symmetric or semidefinite, relative to its largest
@@ -140,7 +141,7 @@ def _diagonalize(mean_difference: ArrayLike, covariance: ArrayLike) -> tuple[Arr
     return np.maximum(spectrum, 0.0), shift**2
 
 
-def _require_convex(convex: np.ndarray, settings: Array) -> None:
+def _require_convex(convex: Array, settings: Array) -> None:
     if not convex.all():
         reg, alpha_l, alpha_u = settings[~convex][0]
         raise ValueError(

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cksl._roots import stieltjes_roots
-from cksl.theory._domains import FRACTION, POSITIVE, REAL, Array, Values
+from cksl._types import Array
+from cksl.theory._domains import FRACTION, POSITIVE, REAL, Values
 
 
 def bulk_edges(c0: float, cu: float) -> tuple[float, float]:
