@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cksl import model_selection as model_selection
     from cksl import plot as plot
     from cksl import theory as theory
+    from cksl._estimators.auto import AutoClassifier as AutoClassifier
     from cksl._estimators.centered import CenteredKernelClassifier as CenteredKernelClassifier
     from cksl._estimators.eigenmap import EigenmapClassifier as EigenmapClassifier
     from cksl._estimators.laplacian import LaplacianClassifier as LaplacianClassifier
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AutoClassifier": "_estimators.auto",
     "CenteredKernelClassifier": "_estimators.centered",
     "EigenmapClassifier": "_estimators.eigenmap",
     "LaplacianClassifier": "_estimators.laplacian",

@@ -7,11 +7,15 @@ standardized over the unlabeled rows first. Known class shares then set the offs
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, gammaln
 
 from cksl._runtime.state import saved
 from cksl._types import Array
 
 _SHARPNESS = 2  # logits per standard deviation of a score
+_MIXTURE_STEPS = 3  # with more, the mixture drifts toward clusters that are not the classes
+_LEAST_VARIANCE = 0.05  # within a class, as a share of the whole
+_MOST_VALUES = 300_000  # scores that the mixture is fitted to
 
 
 @saved
@@ -29,6 +33,14 @@ class Decision:
     def probabilities(self, scores: Array) -> Array:
         """The softmax of the logits."""
         return softmax(self.logits(scores))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The scores of some labeled rows from fits that did not see their labels, and their classes."""
+
+    scores: Array
+    codes: Array
 
 
 @dataclass(frozen=True)
@@ -53,17 +65,62 @@ def softmax(logits: Array) -> Array:
 
 
 def standardized(evidence: Evidence, prior: Array | None) -> Decision:
-    """Standardize each class's scores, and shift them until the classes have the prior's shares."""
+    """Standardize each class's scores, and allow for classes of unequal size."""
     scores = evidence.population()
-    scale = _SHARPNESS / _spread(evidence)
-    offset = -scale * scores.mean(axis=0)
-    if prior is not None:
-        for _ in range(100):
-            change = np.log(prior / softmax(scores * scale + offset).mean(axis=0))
-            offset += change
-            if abs(change).max() < 1e-4:
-                break
-    return Decision(scale, offset)
+    mean, spread = scores.mean(axis=0), _spread(evidence)
+    z = (scores[:: -(-scores.size // _MOST_VALUES)] - mean) / spread
+    counts = np.bincount(evidence.codes, minlength=len(mean))
+    scale, offset = _mixture(z, prior)
+    if prior is None:
+        unequal = probability_unequal(counts)
+        scale, offset = unequal * scale + (1 - unequal) * _SHARPNESS, unequal * offset
+    return Decision(scale / spread, offset - scale * mean / spread)
+
+
+def probability_unequal(counts: Array) -> float:
+    """The posterior probability that labels with these counts came from unequal classes.
+
+    The odds are even between equal shares and shares drawn from a flat Dirichlet distribution. One
+    label of each class is discounted, since a class without one would not be known.
+    """
+    free, k = np.maximum(counts - 1, 0), len(counts)
+    flat = gammaln(k) + gammaln(free + 1).sum() - gammaln(k + free.sum())
+    return float(expit(flat + free.sum() * np.log(k)))
+
+
+def _mixture(z: Array, prior: Array | None) -> tuple[Array, Array]:
+    """The scale and offset under which each standardized score is a mixture of two Gaussians.
+
+    One is for the score's own class and one for the rest. They share a variance, and their means
+    average to zero, so a class whose rows stand far out is a small one.
+    """
+    n, k = z.shape
+    scale, offset = np.full(k, float(_SHARPNESS)), np.zeros(k)
+    for _ in range(_MIXTURE_STEPS):
+        if prior is not None:
+            offset = _match_shares(z * scale, offset, prior)
+        memberships = softmax(z * scale + offset)
+        shares = (memberships.sum(axis=0) + 1 / k) / (n + 1)
+        inside = np.einsum("ij,ij->j", memberships, z) / (n * shares)
+        outside = -inside * shares / (1 - shares)
+        scale = np.maximum(inside - outside, 1e-3) / np.maximum(
+            1 + inside * outside, _LEAST_VARIANCE
+        )
+        if k == 2:  # the two scores say the same thing
+            scale /= 2
+        offset = np.log(shares) - scale * (inside + outside) / 2
+    return scale, offset if prior is None else _match_shares(z * scale, offset, prior)
+
+
+def _match_shares(logits: Array, offset: Array, shares: Array) -> Array:
+    """The offsets under which the mean probabilities are ``shares``, by Sinkhorn's iteration."""
+    odds, factors = softmax(logits + offset), np.ones(len(shares))
+    for _ in range(200):
+        change = shares * len(odds) / (factors * (1 / (odds @ factors) @ odds) + 1e-30)
+        factors = np.clip(factors * change, 1e-30, 1e30)
+        if abs(change - 1).max() < 1e-4:
+            break
+    return offset + np.log(factors)
 
 
 def class_mass(evidence: Evidence, prior: Array | None) -> Decision:

@@ -18,7 +18,7 @@ from cksl._runtime.threads import own_threads, parallel_map, spans, thread_count
 from cksl._types import Array
 
 _TILE = 512  # a tile of dot products fits in L2
-_EXACT_ROWS = 200_000  # above this, an exact search takes minutes
+EXACT_ROWS = 200_000  # above this, an exact search takes minutes
 
 
 class Neighbors:
@@ -58,7 +58,7 @@ class Neighbors:
                 squares, indices = self._ask_tree(points, list(range(1, k + 2)), thread_count())
                 return _nearest_others(squares, indices, k)
             if (
-                len(points) > _EXACT_ROWS
+                len(points) > EXACT_ROWS
                 and not sparse.issparse(points.rows)
                 and find_spec("faiss")
             ):

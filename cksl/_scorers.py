@@ -3,6 +3,7 @@
 They hold arrays of their own, nothing of size n × n, and treat every row apart from its batch.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -97,7 +98,7 @@ class RatioScorer:
 class NeighborScorer:
     """The mean score of the k nearest points, under the weights of the graph."""
 
-    frame: Frame
+    frame: Callable[[Rows], Points]
     points: Points
     scores: Array
     k: int
@@ -111,6 +112,18 @@ class NeighborScorer:
         squares, indices = self._neighbors.of(self.frame(rows), self.k)
         weights = neighbor_weights(squares)
         return np.einsum("ij,ijk->ik", weights / weights.sum(1)[:, None], self.scores[indices])
+
+
+@saved
+@dataclass(frozen=True)
+class SumScorer:
+    """The sum of several scorers."""
+
+    parts: tuple[Scorer, ...]
+    block = 2 * KERNEL_BLOCK
+
+    def __call__(self, rows: Rows) -> Array:
+        return np.sum([part(rows) for part in self.parts], axis=0)
 
 
 @saved

@@ -12,7 +12,9 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
 from cksl import _decision
-from cksl._decision import Decision, Evidence
+from cksl._accuracy import calibrate
+from cksl._decision import Decision, Evidence, HeldOut
+from cksl._input.frame import Points
 from cksl._input.labels import Labels, labeled_values, read_labels
 from cksl._input.parameters import check_parameters, read_prior
 from cksl._input.table import Table, read_table
@@ -34,6 +36,8 @@ class Learned(NamedTuple):
     inliers: Table
     scored: Table
     scores: Array | None
+    points: Points | None = None
+    held_out: HeldOut | None = None
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -77,7 +81,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             learned = self._learn(table, labels)
             self.classes_, self.unlabeled_ = labels.classes, labels.marker
             self.scores_ = _all_scores(table, learned)
-            self._decision = self._decide(_evidence(table, labels, learned, self.scores_), prior)
+            evidence = _evidence(table, labels, learned, self.scores_)
+            self._decision = self._decide(evidence, prior)
+            if learned.held_out is not None:
+                self._decision, self._accuracy = calibrate(
+                    self._decision, evidence, learned.held_out
+                )
             distributions = partial(_distributions, self._decision, labels)
             self.label_distributions_ = table.per_row(distributions, self.scores_)
             winners = partial(_most_probable, labels.classes)
@@ -191,7 +200,7 @@ def _most_probable(classes: Array, start: int, probabilities: Array) -> Array:
 
 
 def _all_scores(table: Table, learned: Learned) -> Array:
-    scorer, _, scored, known = learned
+    scorer, scored, known = learned.scorer, learned.scored, learned.scores
     if known is None:
         return table.map(scorer, scorer.block, "scores")
     if scored.n == table.n:

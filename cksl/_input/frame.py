@@ -94,7 +94,7 @@ class Points:
 @saved
 @dataclass(frozen=True)
 class Frame:
-    """z = (x − center) · factor, column by column, then scaled to length 1 if ``unit``.
+    """z = (x − center) · factor, by columns, then divided by √(‖z‖² + softness) if ``unit``.
 
     A frame fitted to sparse rows subtracts ``center`` only in columns that are nearly full;
     ``shift`` is the rest of the mean, in units of z. Dense frames have no shift.
@@ -104,6 +104,7 @@ class Frame:
     factor: Array
     shift: Array | None = None
     unit: bool = False
+    softness: float = 0
 
     def __call__(self, rows: Rows) -> Points:
         """Place a block, dense or sparse, in the format that the frame was fitted to."""
@@ -112,12 +113,18 @@ class Frame:
         if not self.unit:
             return Points(z, norms)
         if self.shift is None:
-            z *= _inverse_root(norms)[:, None]
-            return Points(z, (norms > 0).astype(z.dtype))
+            weights, norms = self._shrink(norms)
+            z *= weights[:, None]
+            return Points(z, norms)
         along = z @ self.shift - self.shift @ self.shift / 2
-        weights = _inverse_root(norms - 2 * along)
+        weights, norms = self._shrink(norms - 2 * along)
         z = with_data(z, z.data * np.repeat(weights, np.diff(z.indptr)))
-        return Points(z, (weights > 0).astype(z.dtype), np.c_[weights * along, weights])
+        return Points(z, norms, np.c_[weights * along, weights])
+
+    def _shrink(self, norms: Array) -> tuple[Array, Array]:
+        """What multiplies rows of these squared lengths, and the squared lengths that result."""
+        weights = _inverse_root(norms + self.softness)
+        return weights, (weights > 0) - self.softness * weights**2
 
     def features(self, rows: Rows) -> Rows:
         """The placed rows alone, without the cost of their lengths where those are not needed."""

@@ -93,7 +93,12 @@ def neighbor_weights(squares: Array) -> Array:
 
 def neighbor_graph(squares: Array, indices: Array) -> Graph:
     """The graph of these squared distances to neighbors, averaged with its transpose."""
+    return symmetrized(neighbor_weights(squares), indices)
+
+
+def symmetrized(weights: Array, indices: Array) -> Graph:
+    """The graph with these weights from each row to its neighbors, averaged with its transpose."""
     n, k = indices.shape
-    parts = (neighbor_weights(squares).ravel() / 2, indices.ravel(), np.arange(n + 1) * k)
+    parts = (weights.ravel() / 2, indices.ravel(), np.arange(n + 1) * k)
     directed = sparse.csr_array(parts, shape=(n, n))
     return Graph(directed + directed.T)

@@ -1,0 +1,94 @@
+"""The classifier with nothing to tune."""
+
+from typing import Any
+
+from cksl._ensemble.fit import fit_ensemble
+from cksl._estimators.base import Classifier, Learned
+from cksl._estimators.documentation import documented
+from cksl._input.labels import Labels
+from cksl._input.parameters import read_generator
+from cksl._input.table import Table
+
+
+@documented
+class AutoClassifier(Classifier):
+    """Few-label classification with nothing to tune.
+
+    It fits a kernel and two nearest-neighbor graphs, each at several reaches, and averages them by
+    how well they predict held-out labels. The kernel does best on noisy data with many columns,
+    and the graphs on curved clusters.
+
+    Parameters
+    ----------
+    random_state : int, generator or None
+        Draws the start of the principal axes, and the samples that stand for a large table.
+    $common
+
+    Attributes
+    ----------
+    $fitted
+    view_weights_ : dict
+        How far each view was trusted; the weights sum to 1. "kernel" and "component graph" see
+        standardized columns, the latter through their top principal components. "row graph" sees
+        the columns in their own units.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from cksl import AutoClassifier
+    >>> X, digits = load_digits(return_X_y=True)
+    >>> y = digits.copy()
+    >>> y[50:] = -1
+    >>> model = AutoClassifier().fit(X, y)
+    >>> bool((model.transduction_ == digits).mean() > 0.85)
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        random_state: Any = 0,
+        class_prior: Any = None,
+        unlabeled: Any = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.random_state = random_state
+        self.class_prior = class_prior
+        self.unlabeled = unlabeled
+        self.verbose = verbose
+
+    def estimate_accuracy(self) -> tuple[float, float, float]:
+        """Estimate the accuracy on the unlabeled rows, without a test set.
+
+        Each label is predicted from the others, with views weighed without it. The model's own
+        confidence counts as a few more labels.
+
+        Returns
+        -------
+        estimate, low, high : float
+            The estimate and a 90% interval.
+
+        Notes
+        -----
+        The labeled rows are taken to be a random sample. If they are the hard ones, as after
+        ``suggest``, the estimate is low.
+        """
+        self._check_fitted()
+        return self._accuracy.estimate, *self._accuracy.interval()
+
+    def _learn(self, table: Table, labels: Labels) -> Learned:
+        if table.distributed:
+            raise ValueError(
+                "AutoClassifier needs all the rows on one machine, and X is a Dask array. Use "
+                "CenteredKernelClassifier or QLDSClassifier, or pass X.compute()."
+            )
+        fitted = fit_ensemble(table, labels, read_generator(self.random_state))
+        self.view_weights_ = fitted.view_weights
+        return Learned(
+            fitted.scorer,
+            fitted.inliers,
+            fitted.distinct,
+            fitted.scores,
+            fitted.points,
+            fitted.held_out,
+        )
