@@ -15,7 +15,7 @@ from cksl import _decision
 from cksl._accuracy import calibrate
 from cksl._decision import Decision, Evidence, HeldOut
 from cksl._input.frame import Points
-from cksl._input.labels import Labels, labeled_values, read_labels
+from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import check_parameters, read_prior
 from cksl._input.table import Table, read_table
 from cksl._runtime import progress, state
@@ -114,9 +114,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Return the accuracy on the rows of X that have a label in y."""
         self._check_fitted()
         table = self._read(X, reset=False)
-        rows, truth = labeled_values(y, self.unlabeled_, like=X)
-        if not len(rows):
-            raise ValueError("y has no labeled row to score.")
+        rows, truth = labels_to_score(y, self.unlabeled_, self.classes_, like=X)
         predict = partial(_winners, self._scorer, self._decision, self.classes_)
         with own_threads():
             predicted = np.asarray(table.only(rows).map(predict, self._scorer.block))
@@ -145,7 +143,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     @classmethod
     def _parameter_names(cls) -> tuple[str, ...]:
-        code = cls.__init__.__code__  # a tenth of a small fit goes to get_params otherwise
+        """The parameters of our estimator; those that a user's subclass adds are its own."""
+        ours = next(base for base in cls.__mro__ if base.__module__ == "cksl")
+        code = vars(ours)["__init__"].__code__  # get_params would take a tenth of a small fit
         return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
 
     def _check_fitted(self) -> None:

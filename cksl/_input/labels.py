@@ -15,7 +15,7 @@ import numpy as np
 from cksl._input.table import is_dask
 from cksl._types import Array
 
-_MISSING_AS_TEXT = {"nan", "NaN", "None", "<NA>", "-1.0"}
+_MISSING_AS_TEXT = {"nan", "NaN", "None", "<NA>", "NaT", "-1.0"}
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,26 @@ def read_labels(y: Any, unlabeled: Any = "auto", like: Any = None) -> Labels:
     """Read y, with ``unlabeled`` as the marker or "auto" to settle it. ``like`` is its X."""
     n, marker, rows, values = _read(y, unlabeled, like)
     classes, codes = _sort_classes(values)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has labels from {len(classes)} class{'' if len(classes) else 'es'} "
+            f"{classes.tolist()}; label at least one row in each of two classes."
+        )
     return Labels(n, classes, rows, codes, marker)
 
 
-def labeled_values(y: Any, marker: Any, like: Any = None) -> tuple[Array, Array]:
-    """The rows that have a label under a settled marker, and their labels, of any classes."""
+def labels_to_score(y: Any, marker: Any, classes: Array, like: Any) -> tuple[Array, Array]:
+    """The rows that have a label under a model's marker, and their labels, which may be new."""
     _, _, rows, values = _read(y, marker, like)
-    return rows, values if any(isinstance(v, str) for v in values[:1]) else _natural(values)
+    if not len(rows):
+        raise ValueError("y has no labeled row to score.")
+    given, codes = _sort_classes(values)
+    if _kind(given[0]) != _kind(classes[0]):
+        raise ValueError(
+            f"y holds {given[:10].tolist()}, and the model's classes are {classes[:10].tolist()}. "
+            "Give the labels the type that they had at fit."
+        )
+    return rows, given[codes]
 
 
 def _read(y: Any, unlabeled: Any, like: Any) -> tuple[int, Any, Array, Array]:
@@ -66,7 +79,7 @@ def _read(y: Any, unlabeled: Any, like: Any) -> tuple[int, Any, Array, Array]:
 
 
 def _check_alignment(X: Any, y: Any, n: int) -> None:
-    height = (X.shape if hasattr(X, "shape") else np.asarray(X).shape)[0]
+    height = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
     if height != n and not math.isnan(height):
         raise ValueError(
             f"X has {height} rows and y has {n}: inconsistent numbers of samples. Give y one "
@@ -126,20 +139,21 @@ def settle_marker(counts: Counter[Any], n: int, unlabeled: Any) -> Any:
             raise ValueError(f"unlabeled={unlabeled!r} is not valid; use 'auto' or one value.")
         return math.nan if _is_missing(unlabeled) else unlabeled
     missing = n - counts.total()
-    minus_ones = counts[-1] + counts["-1"]
+    minus_ones = sum(count for value, count in counts.items() if _is_marker(value, -1))
     commonest = max(counts.values(), default=0)
     for value, count in counts.items():
-        if isinstance(value, str) and value in _MISSING_AS_TEXT:
-            _doubt(str(value), "y holds a missing value that was turned into text")
-        if isinstance(value, np.uint8) and value == 255 and count == commonest:
-            _doubt(255, "255, which is -1 cast to uint8, is the commonest value of y")
+        if _spelling(value) in _MISSING_AS_TEXT:
+            _doubt(_spelling(value), "y holds a missing value that was turned into text")
+        if isinstance(value, np.unsignedinteger) and not ~value and count == commonest:
+            _doubt(int(value), f"it is -1 cast to {value.dtype}, and the commonest value of y")
     if missing:
         if minus_ones == commonest and minus_ones > missing:
             _doubt(-1, f"y has {minus_ones} values of -1 beside {missing} missing ones")
         return math.nan
-    if set(counts) in ({-1, 1}, {"-1", "1"}):
+    spellings = {_spelling(value).removeprefix("+") for value in counts}
+    if spellings == {"-1", "1"}:
         _doubt(-1, "y holds only -1 and +1")
-    if set(counts) in ({-1, 0, 1}, {"-1", "0", "1"}) and minus_ones < commonest:
+    if spellings == {"-1", "0", "1"} and minus_ones < commonest:
         reason = "y holds -1, 0 and 1 (for ±1 labels with 0 for unknown, pass unlabeled=0)"
         _doubt(-1, reason)
     return -1
@@ -161,9 +175,22 @@ def _is_missing(value: Any) -> bool:
 
 
 def _is_marker(value: Any, marker: Any) -> bool:
-    if isinstance(value, str) or isinstance(marker, str):  # a column of text holds -1 as "-1"
-        return str(value) == str(marker)
-    return bool(value == marker)
+    return _spelling(value) == _spelling(marker)  # a column of text holds -1 as "-1"
+
+
+def _spelling(value: Any) -> str:
+    """A value as text, with no trace of its type: -1, -1.0, " -1" and b"-1" are all "-1"."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    elif isinstance(value, float | np.floating) and value.is_integer():
+        value = int(value)
+    return str(value).strip()
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, str | bytes):
+        return "text" if isinstance(value, str) else "bytes"
+    return "numbers" if isinstance(value, Real | np.bool_) else "objects"
 
 
 def _factorize(values: Array) -> tuple[Array, Array]:
@@ -171,19 +198,22 @@ def _factorize(values: Array) -> tuple[Array, Array]:
     if values.dtype != object:
         return np.unique(values, return_inverse=True)
     seen: dict[Any, int] = {}
-    codes = [seen.setdefault(None if _is_missing(v) else v, len(seen)) for v in values]
+    try:
+        codes = [seen.setdefault(None if _is_missing(v) else v, len(seen)) for v in values]
+    except (TypeError, ValueError):
+        raise ValueError("y holds lists or arrays; give each row one label, or none.") from None
     return np.fromiter(seen, dtype=object), np.array(codes, dtype=np.intp)
 
 
 def _sort_classes(values: Array) -> tuple[Array, Array]:
     distinct, codes = _factorize(values)
     names = distinct.tolist()
-    text = [name for name in names if isinstance(name, str)]
-    if 0 < len(text) < len(names):
+    if len(kinds := {_kind(name) for name in names}) > 1:
         raise ValueError(
-            f"y mixes text and numbers as classes: {names[:10]}. Use one type, or pass the value "
-            "that marks unlabeled rows as unlabeled=."
+            f"y mixes {' and '.join(sorted(kinds))} as classes: {names[:10]}. Use one type, or "
+            "pass the value that marks unlabeled rows as unlabeled=."
         )
+    text = [name for name in names if isinstance(name, str | bytes)]
     if len({name.strip() for name in text}) < len(text):
         raise ValueError(f"Some classes of y differ only in spaces: {text[:10]}. Strip them.")
     for name in names:
@@ -192,11 +222,6 @@ def _sort_classes(values: Array) -> tuple[Array, Array]:
                 f"Unknown label type: continuous. y holds {name!r}; give each class a whole "
                 "number or a name."
             )
-    if len(names) < 2:
-        raise ValueError(
-            f"y has labels from {len(names)} class{'' if names else 'es'} {names}; label at "
-            "least one row in each of two classes."
-        )
     classes, ranks = np.unique(distinct if text else _natural(distinct), return_inverse=True)
     return classes, ranks[codes]
 

@@ -97,6 +97,8 @@ def is_dask(value: Any) -> bool:
 def read_table(X: Any, name: str = "X") -> Table:
     """Check the type and shape of X. NaN and inf are caught by the first pass over its values."""
     data = X if type(X) is np.ndarray or is_dask(X) else _as_matrix(X, name)
+    if data.ndim == 1 and data.dtype.kind in "OUS" and isinstance(data, np.ndarray):
+        data = _as_numbers(data.tolist(), name)  # a column that holds one vector per row
     if data.ndim != 2:
         raise ValueError(
             f"{name} has shape {data.shape}, and must have one row per sample. Reshape your data "
@@ -120,10 +122,7 @@ def read_table(X: Any, name: str = "X") -> Table:
             data.sum_duplicates()
         check_finite(data.data, name)
     elif data.dtype.kind not in "fiub":
-        try:
-            data = data.astype(np.float64)
-        except ValueError as error:
-            raise ValueError(f"{name} must hold numbers ({error}). Encode text first.") from None
+        data = _as_numbers(data, name)
     return Table(data)
 
 
@@ -142,23 +141,43 @@ def _working_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
 
+def _as_numbers(values: Any, name: str) -> Array:
+    try:
+        array = np.asarray(values)
+        return array if array.dtype.kind in "fiubc" else array.astype(np.float64)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} must hold numbers, as many in every row ({error}). Encode text first."
+        ) from None
+
+
 def _as_matrix(X: Any, name: str) -> Any:
     if sparse.issparse(X) or isinstance(X, np.memmap):
         return X
     if np.ma.is_masked(X):
         refuse_nonfinite(name)
-    if not hasattr(X, "select_dtypes"):
-        return np.asarray(X)
-    kinds = X.dtypes
-    if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in set(kinds)):
-        return X.to_numpy(np.result_type(np.bool_, *set(kinds)))
-    if all(getattr(kind, "fill_value", None) == 0 for kind in kinds):
-        return X.sparse.to_coo()
-    narrow = all(kind.kind == "f" and kind.itemsize <= 4 for kind in kinds)
-    try:
-        return X.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
-    except (TypeError, ValueError):
-        columns = [column for column, kind in kinds.items() if kind.kind not in "fiub"]
+    if hasattr(X, "select_dtypes"):
+        return _from_frame(X, name)
+    return np.asarray(X) if hasattr(X, "__array__") else _as_numbers(X, name)
+
+
+def _from_frame(frame: Any, name: str) -> Any:
+    """A DataFrame's values. Errors name the columns, since the label column is often among them."""
+    kinds = set(frame.dtypes)
+    if kinds and all(getattr(kind, "fill_value", None) == 0 for kind in kinds):
+        return frame.sparse.to_coo()
+    if gaps := frame.columns[frame.isna().any()].tolist():
         raise ValueError(
-            f"{name} must hold numbers, and its columns {columns} do not. Encode or drop them."
+            f"{name} contains NaN in its columns {gaps[:10]}. Drop them or impute the values."
+        )
+    if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
+        return frame.to_numpy(np.result_type(np.bool_, *kinds))
+    narrow = all(kind.kind == "f" and getattr(kind, "itemsize", 8) <= 4 for kind in kinds)
+    try:
+        return frame.to_numpy(np.float32 if narrow else np.float64)
+    except (TypeError, ValueError):
+        others = [column for column, kind in frame.dtypes.items() if kind.kind not in "fiub"]
+        raise ValueError(
+            f"{name} must hold numbers, and its columns {others[:10]} do not. Encode or drop "
+            "them, or pass a column of vectors by itself."
         ) from None

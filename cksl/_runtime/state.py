@@ -1,7 +1,7 @@
 """Saved models: a fitted estimator's parts as plain arrays, numbers, strings and containers.
 
 A pickle names the estimator's public class and nothing else of ours, so modules can move. A part
-is stored as ``{"part": class name, field: value, ...}``. Renaming a part or a field, or changing
+is stored as ``{"cksl.part": class name, field: value, ...}``. Renaming a part or a field, or changing
 its meaning, needs a new ``FORMAT`` and a step in ``restore`` that upgrades the older ones.
 """
 
@@ -25,20 +25,20 @@ def saved(part: Part) -> Part:
 def _pack(value: Any) -> Any:
     if type(value) in _parts.values():
         packed = {field.name: _pack(getattr(value, field.name)) for field in fields(value)}
-        return {"part": type(value).__name__, **packed}
+        return {"cksl.part": type(value).__name__, **packed}
     if sparse.issparse(value):
-        return {"csr": (value.data, value.indices, value.indptr), "shape": value.shape}
+        return {"cksl.csr": (value.data, value.indices, value.indptr), "shape": value.shape}
     if type(value) in (list, tuple):
         return type(value)(map(_pack, value))
     return value
 
 
 def _unpack(value: Any) -> Any:
-    if type(value) is dict and "part" in value:
-        arguments = {name: _unpack(field) for name, field in value.items() if name != "part"}
-        return _parts[value["part"]](**arguments)
-    if type(value) is dict and "csr" in value:
-        return sparse.csr_array(value["csr"], shape=value["shape"])
+    if type(value) is dict and "cksl.part" in value:
+        arguments = {name: _unpack(field) for name, field in value.items() if name != "cksl.part"}
+        return _parts[value["cksl.part"]](**arguments)
+    if type(value) is dict and "cksl.csr" in value:
+        return sparse.csr_array(value["cksl.csr"], shape=value["shape"])
     if type(value) in (list, tuple):
         return type(value)(map(_unpack, value))
     return value
@@ -46,14 +46,14 @@ def _unpack(value: Any) -> Any:
 
 def store(attributes: dict[str, Any]) -> dict[str, Any]:
     """The state to save for an estimator with these attributes."""
-    return {"format": FORMAT, **{name: _pack(value) for name, value in attributes.items()}}
+    return {"cksl.format": FORMAT, **{name: _pack(value) for name, value in attributes.items()}}
 
 
 def restore(state: dict[str, Any]) -> dict[str, Any]:
     """The attributes of the estimator that saved ``state``."""
-    if state["format"] > FORMAT:
+    if state["cksl.format"] > FORMAT:
         raise ValueError(
-            f"This model was saved in format {state['format']}, and this release of cksl reads "
+            f"This model was saved in format {state['cksl.format']}, and this release of cksl reads "
             f"formats up to {FORMAT}. Upgrade cksl."
         )
-    return {name: _unpack(value) for name, value in state.items() if name != "format"}
+    return {name: _unpack(value) for name, value in state.items() if name != "cksl.format"}
