@@ -45,7 +45,11 @@ class Kernel:
             with np.errstate(over="ignore"):
                 for _ in range(self.degree - 1):
                     values *= base
-            check_finite(values, f"The kernel of degree={self.degree}")
+            if not np.isfinite(values).all():
+                raise ValueError(
+                    f"kernel='poly' of degree={self.degree} overflows {values.dtype} on these "
+                    "rows. Lower degree or gamma, center X, or drop its extreme rows."
+                )
         return values
 
 

@@ -17,6 +17,7 @@ import cksl
 X, Y, TRUTH = blobs()
 # Whole numbers that every dtype holds exactly, with zeros for the sparse formats.
 X = np.maximum(np.round(15 * X + 10), 0)
+FRAME = pd.DataFrame(X, columns=list("abcdef"))
 AFFINITIES = np.exp(-cdist(X, X, "sqeuclidean") / 1000)
 
 
@@ -101,7 +102,7 @@ def test_float32_is_stored_in_float32():
 
 @each(ESTIMATORS)
 def test_sparse_rows_are_never_made_dense(cls):
-    n, p = 300, 100_000
+    n, p = 1000, 30_000
     rng = np.random.default_rng(0)
     truth = np.arange(n) % 2
     columns = np.c_[rng.integers(40, p, (n, 5)), rng.integers(0, 20, (n, 10)) + 20 * truth[:, None]]
@@ -190,9 +191,9 @@ def test_nan_and_inf_in_affinities_are_refused(value, form):
         (["some words"] * 150, "Encode text"),
         (pd.Series(["some words"] * 150), "Encode text"),
         ([[1.0, 2.0]] * 149 + [[1.0]], "as many in every row"),
-        (pd.DataFrame(X).assign(name="a"), r"columns \['name'\]"),
-        (pd.DataFrame(X).assign(day=pd.Timestamp(0)), r"columns \['day'\]"),
-        (pd.DataFrame(X).assign(label=np.where(Y < 0, np.nan, Y)), r"columns \['label'\]"),
+        (FRAME.assign(name="a"), r"columns \['name'\]"),
+        (FRAME.assign(day=pd.Timestamp(0)), r"columns \['day'\]"),
+        (FRAME.assign(label=np.where(Y < 0, np.nan, Y)), r"columns \['label'\]"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(rows, message):
@@ -207,7 +208,7 @@ def test_a_bad_table_is_refused_with_its_cause(rows, message):
 @pytest.mark.parametrize("options", [{}, {"dtype_backend": "numpy_nullable"}])
 def test_a_csv_file_with_a_mostly_empty_label_column(cls, options):
     names = np.array(["ant", "bee", "cow", ""])
-    text = pd.DataFrame(X, columns=list("abcdef")).assign(label=names[Y]).to_csv(index=False)
+    text = FRAME.assign(label=names[Y]).to_csv(index=False)
     frame = pd.read_csv(io.StringIO(text), **options).sample(frac=1, random_state=0)
     frame["guess"] = cls().fit_predict(frame.drop(columns="label"), frame["label"])
     assert np.mean(frame["guess"].sort_index() == names[TRUTH]) > 0.9

@@ -129,9 +129,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             return table.map(function, self._scorer.block)
 
     def _read(self, X: Any, reset: bool) -> Table:
-        table = read_table(X)
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
+        table = read_table(X)
         if reset:
             self.n_features_in_ = table.p
         elif table.p != self.n_features_in_:

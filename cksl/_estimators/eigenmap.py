@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from cksl._estimators.base import Learned
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
@@ -22,7 +24,7 @@ class EigenmapClassifier(KernelClassifier):
         D − W, I − D^−½ W D^−½, I − D⁻¹ W, or that last one for the weights D⁻¹ W D⁻¹.
     n_components : int or "auto"
         The number of eigenvectors, at most the number of labels. "auto" is a fifth of the labels,
-        but no more than 100 and no fewer than the classes less one.
+        counting no more in a class than the rarest has, from the classes less one up to 100.
     $common
 
     Attributes
@@ -60,7 +62,8 @@ class EigenmapClassifier(KernelClassifier):
     def _learn(self, table: Table, labels: Labels) -> Learned:
         given, count = len(labels.rows), self.n_components
         if isinstance(count, str):
-            count = max(min(given // 5, 100), len(labels.classes) - 1)
+            k, fewest = len(labels.classes), int(np.bincount(labels.codes).min())
+            count = max(min(k * fewest // 5, 100), k - 1)
         elif count > given:
             raise ValueError(f"n_components={count} is not valid; use at most the {given} labels.")
         graph = store(table, labels, self)

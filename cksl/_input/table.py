@@ -1,6 +1,7 @@
 """Read X as a ``Table``: rows served in blocks, so that the caller's data is never copied whole."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from typing import Any, NoReturn, Self
 
@@ -117,7 +118,8 @@ def read_table(X: Any, name: str = "X") -> Table:
         )
     if sparse.issparse(data):
         data = sparse.csr_array(data, dtype=_working_dtype(data.dtype))
-        if not data.has_canonical_format:
+        contiguous = all(part.flags.c_contiguous for part in (data.data, data.indices, data.indptr))
+        if not (contiguous and data.has_canonical_format):
             data = data.copy()
             data.sum_duplicates()
         check_finite(data.data, name)
@@ -173,11 +175,11 @@ def _from_frame(frame: Any, name: str) -> Any:
     if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
         return frame.to_numpy(np.result_type(np.bool_, *kinds))
     narrow = all(kind.kind == "f" and getattr(kind, "itemsize", 8) <= 4 for kind in kinds)
-    try:
-        return frame.to_numpy(np.float32 if narrow else np.float64)
-    except (TypeError, ValueError):
-        others = [column for column, kind in frame.dtypes.items() if kind.kind not in "fiub"]
-        raise ValueError(
-            f"{name} must hold numbers, and its columns {others[:10]} do not. Encode or drop "
-            "them, or pass a column of vectors by itself."
-        ) from None
+    if not any(kind.kind in "mM" for kind in kinds):  # pandas would turn times into nanoseconds
+        with suppress(TypeError, ValueError):
+            return frame.to_numpy(np.float32 if narrow else np.float64)
+    others = [column for column, kind in frame.dtypes.items() if kind.kind not in "fiub"]
+    raise ValueError(
+        f"{name} must hold numbers, and its columns {others[:10]} do not. Encode or drop them, "
+        "or pass a column of vectors by itself."
+    )

@@ -74,6 +74,10 @@ class Affinities(Operator):
     def parts(self, seeds: Array) -> Array:
         """Number the connected components that hold one of the seeds; other rows get −1."""
 
+    def reached(self, seeds: Array) -> Array:
+        """Whether a path joins each row to one of the seeds."""
+        return self.parts(seeds) >= 0
+
     def degrees(self) -> Array:
         """The row sums, in float64."""
         return self.product(np.ones((self.n, 1)))[:, 0].astype(np.float64)

@@ -47,7 +47,7 @@ class SparseFactor(Factor):
     """Z is a CSR matrix."""
 
     def __init__(self, matrix: Any) -> None:
-        self.n, self.dtype = matrix.shape[0], matrix.dtype
+        self.matrix, self.n, self.dtype = matrix, matrix.shape[0], matrix.dtype
         self._times, self._transposed = SparseProduct(matrix), SparseProduct(matrix.T.tocsr())
 
     def times(self, weights: Array) -> Array:
@@ -55,3 +55,7 @@ class SparseFactor(Factor):
 
     def transposed_times(self, x: Array) -> Array:
         return self._transposed(self.cast(x))
+
+    def panel(self, columns: slice, out: Array) -> None:
+        # A product with unit vectors would make these rows of Z dense.
+        out[:] = (self.matrix[columns.start :] @ self.matrix[columns].T).toarray()

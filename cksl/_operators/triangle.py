@@ -20,6 +20,8 @@ from cksl._types import Array
 
 _TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
 _MOST_LANES = 16  # a product is bound by memory well before it has this many threads
+# Affinities below this share of a row's sum are lost in a solver's tolerance, and join nothing.
+_FAINT = {"float32": 1e-5, "float64": 1e-9}
 
 
 class Triangle(Affinities):
@@ -91,15 +93,22 @@ class Triangle(Affinities):
         return Triangle.view(self.to_array()[np.ix_(rows, rows)])
 
     def parts(self, seeds: Array) -> Array:
-        # An affinity that is lost in the rounding of a row's sum does not connect that row.
-        faint = 100 * np.finfo(self.dtype).eps * self.degrees()
         parts = np.full(self.n, -1)
         for seed in seeds:
-            number, new = parts.max() + 1, (np.arange(self.n) == seed) & (parts < 0)
-            while new.any():
-                parts[new] = number
-                new = (self.product((parts == number)[:, None])[:, 0] > faint) & (parts < 0)
+            if parts[seed] < 0:
+                parts[self.reached(seed) & (parts < 0)] = parts.max() + 1
         return parts
+
+    def reached(self, seeds: Array) -> Array:
+        reached = np.zeros(self.n, bool)
+        reached[seeds] = True
+        while not reached.all():
+            ties, degrees = abs(self.product(np.c_[reached, np.ones(self.n)]).T)
+            new = (ties > _FAINT[self.dtype.name] * degrees) & ~reached
+            if not new.any():
+                break
+            reached |= new
+        return reached
 
 
 def rescale_panel(panel: Array, columns: slice, factors: Array, diagonal: Array | None) -> None:

@@ -66,6 +66,10 @@ class Stored(Representation):
         """A hash of each row of the table."""
         return self.table.map(hash_rows)
 
+    def check_reach(self) -> None:
+        """Warn of the rows that no path joins to a label, and keep them."""
+        warn_unreached(np.where(self.matrix.reached(self.rows), 0, -1))
+
     def connect(self) -> Array:
         """Leave out the rows that no path joins to a label. Return the others' components."""
         if self.matrix.minimum() < 0:
@@ -114,7 +118,8 @@ def warn_unreached(parts: Array) -> int:
     if count:
         warnings.warn(
             f"{count} rows lie in components of the graph that hold no label, so their classes "
-            "are guesses. Label one row in each, or join them with more neighbors.",
+            "are guesses. Label one row in each, or join them with more neighbors or a lower "
+            "gamma.",
             stacklevel=2,
         )
     return count

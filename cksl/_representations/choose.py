@@ -32,6 +32,8 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
         stored = store(table, labels, options)
         if name == "knn":
             stored.connect()
+        else:
+            stored.check_reach()
         return stored
     if name not in LINEAR_KERNELS and rank is None:
         _require_exact(table, "Use rank='auto', or an integer rank.")
@@ -41,6 +43,8 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
         result = _linear(table, labels, kernel)
     elif rank is None or (rank == "auto" and _exact_is_quick(table)):
         result = Exact(table, labels, kernel)
+        if callable(name) or options.gamma != "auto":
+            result.check_reach()
     else:
         rank = min(auto_rank(table.n) if rank == "auto" else rank, table.n)
         features = Nystrom(table, kernel, rank, read_generator(options.random_state))

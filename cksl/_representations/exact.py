@@ -8,7 +8,7 @@ from cksl._kernels import Kernel, check_square
 from cksl._operators.base import Affinities
 from cksl._operators.graph import Graph
 from cksl._operators.triangle import Triangle, kernel_triangle, symmetric_part
-from cksl._representations.base import Expansion, warn_unreached
+from cksl._representations.base import Expansion
 from cksl._scorers import KernelScorer, LinearScorer, Scorer
 from cksl._types import Array
 
@@ -41,8 +41,6 @@ class Precomputed(Expansion):
         return LinearScorer(None, padded, offset)
 
     def extend(self, a: Array) -> tuple[Scorer, Array]:
-        if self.matrix.sparse:
-            warn_unreached(self.matrix.parts(self.rows))
         scorer, scores = super().extend(a)
         return scorer if self.symmetric else self.matching(scores, scorer), scores
 

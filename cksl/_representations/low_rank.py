@@ -28,6 +28,7 @@ from cksl._scorers import KernelScorer, LinearScorer, Scorer
 from cksl._types import Array, Rows
 
 _MOST_LABELS = 4096  # more labeled rows than this are rotated into r rows as well
+_LEAST_TIES = 1e-3  # a row with less affinity to the landmarks has features of next to nothing
 _GRAM_BLOCK = 4096  # rows per syrk: few enough for float32 sums, and enough to amortize adding them
 
 
@@ -66,6 +67,12 @@ class Nystrom(Features):
         drawn = kernel.frame(table.take(np.sort(rng.choice(table.n, rank, replace=False))))
         matrix = kernel.tile(drawn, drawn).astype(np.float64)
         means, diagonal = matrix.mean(axis=0), matrix.diagonal().copy()
+        ties = abs(matrix).sum(axis=0) - abs(diagonal)
+        if kernel.name == "rbf" and rank > 1 and np.median(ties) < _LEAST_TIES:
+            raise ValueError(
+                f"With this gamma, most rows have no affinity to any of rank={rank} landmarks. "
+                "Lower gamma, or use gamma='auto' or kernel='knn'."
+            )
         # Whitening divides the rounding errors of the Gram matrix by the smallest pivot.
         floor = np.finfo(table.dtype).eps ** 0.5 * abs(diagonal.mean() - means.mean())
         factor, order = _lapack.pivoted_cholesky(matrix, floor)

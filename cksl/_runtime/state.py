@@ -1,8 +1,8 @@
 """Saved models: a fitted estimator's parts as plain arrays, numbers, strings and containers.
 
 A pickle names the estimator's public class and nothing else of ours, so modules can move. A part
-is stored as ``{"cksl.part": class name, field: value, ...}``. Renaming a part or a field, or changing
-its meaning, needs a new ``FORMAT`` and a step in ``restore`` that upgrades the older ones.
+is stored as ``{"cksl.part": class name, field: value, ...}``. Renaming a part or a field, or
+changing its meaning, needs a new ``FORMAT`` and a step in ``restore`` that upgrades the older ones.
 """
 
 from dataclasses import fields
@@ -53,7 +53,7 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
     """The attributes of the estimator that saved ``state``."""
     if state["cksl.format"] > FORMAT:
         raise ValueError(
-            f"This model was saved in format {state['cksl.format']}, and this release of cksl reads "
-            f"formats up to {FORMAT}. Upgrade cksl."
+            f"This model was saved in format {state['cksl.format']}, and this release of cksl "
+            f"reads formats up to {FORMAT}. Upgrade cksl."
         )
     return {name: _unpack(value) for name, value in state.items() if name != "cksl.format"}

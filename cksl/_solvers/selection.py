@@ -39,8 +39,9 @@ class Trial:
         self.classes = targets.shape[1]
         one_hot = codes[order, None] == np.unique(codes[order])
         self.targets = one_hot - one_hot[:count].mean(axis=0)
-        # A class's only label cannot be predicted without itself.
+        # A class's only label cannot be predicted without itself, and one class alone has no rival.
         self.judged = one_hot.sum(axis=0) > 1
+        self.judged &= self.judged.sum() > 1
         self.filters: Filters
         if kernel.sparse:
             interval = (spectrum[0] - 0.05 * (top - spectrum[0]), top)
