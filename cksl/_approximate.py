@@ -4,6 +4,8 @@ Rows are filed under √n centroids and compressed to four bits for every two co
 candidates are the best of its nearest ``_PROBES`` cells; the caller ranks them exactly.
 """
 
+from typing import Any
+
 import faiss
 import numpy as np
 
@@ -18,7 +20,7 @@ def propose(rows: Array, count: int) -> Array:
     """``count`` rows near each row, itself possibly among them."""
     n, p = rows.shape
     cells = int(n**0.5)
-    index = faiss.index_factory(p + p % 2, f"IVF{cells},PQ{(p + 1) // 2}x4fs")
+    index: Any = faiss.index_factory(p + p % 2, f"IVF{cells},PQ{(p + 1) // 2}x4fs")
     index.nprobe, index.cp.niter, index.cp.min_points_per_centroid = _PROBES, 8, 1
 
     def padded(block: Array) -> Array:

@@ -17,7 +17,8 @@ cdef extern from "loops.h" nogil:
         Py_ssize_t first
 
     ctypedef struct cksl_loops:
-        void rbf(void *, Py_ssize_t, Py_ssize_t, const void *, const void *, double) nogil
+        void rbf(void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, const void *,
+                 double) nogil
         void panel_product(const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
                            void *, Py_ssize_t, void *) nogil
         void sparse_product(const int64_t *, const int32_t *, const void *, Py_ssize_t, Py_ssize_t,
@@ -46,13 +47,15 @@ cdef inline const cksl_loops *loops(const floating *_like) noexcept nogil:
     return cksl_table(level, floating is double)
 
 
-def rbf(floating[:, ::1] tile, const floating[::1] row_norms, const floating[::1] col_norms,
+def rbf(floating[:, :] tile, const floating[::1] row_norms, const floating[::1] col_norms,
         double gamma):
     """Overwrite the dot products a·b in ``tile`` with exp(−gamma ‖a − b‖²)."""
     assert (tile.shape[0], tile.shape[1]) == (row_norms.shape[0], col_norms.shape[0])
+    cdef Py_ssize_t size = sizeof(floating)
+    assert tile.shape[1] == 1 or tile.strides[1] == size
     with nogil:
-        loops(&tile[0, 0]).rbf(&tile[0, 0], tile.shape[0], tile.shape[1], &row_norms[0],
-                               &col_norms[0], gamma)
+        loops(&tile[0, 0]).rbf(&tile[0, 0], tile.strides[0] // size, tile.shape[0], tile.shape[1],
+                               &row_norms[0], &col_norms[0], gamma)
 
 
 def panel_product(const floating[:, :] panel, const floating[:, ::1] x, floating[:, ::1] y,

@@ -37,7 +37,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The scores of some labeled rows from fits that did not see their labels, and their classes."""
+    """Some labeled rows' scores from fits that did not see their labels, and their classes."""
 
     scores: Array
     codes: Array

@@ -57,11 +57,7 @@ class Neighbors:
             if self._tree is not None:
                 squares, indices = self._ask_tree(points, list(range(1, k + 2)), thread_count())
                 return _nearest_others(squares, indices, k)
-            if (
-                len(points) > EXACT_ROWS
-                and not sparse.issparse(points.rows)
-                and find_spec("faiss")
-            ):
+            if len(points) > EXACT_ROWS and not sparse.issparse(points.rows) and find_spec("faiss"):
                 from cksl._approximate import propose
 
                 return rerank(points, propose(points.rows, 4 * k), k)
@@ -104,7 +100,7 @@ class _Heaps:
         # A heap's layout depends on which thread came first; sorting by index undoes that.
         order = np.argsort(self.indices, axis=1)
         squares = np.take_along_axis(self.squares, order, axis=1)
-        return np.maximum(squares, 0), np.take_along_axis(self.indices, order, axis=1)
+        return squares, np.take_along_axis(self.indices, order, axis=1)
 
 
 def candidate_distances(queries: Points, points: Points, candidates: Array) -> Array:

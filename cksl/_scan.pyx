@@ -59,8 +59,9 @@ def standardize(const floating[:, ::1] rows, const floating[::1] center,
 
 def sparse_dots(const int64_t[::1] a_ptr, const int32_t[::1] a_col, const floating[::1] a_value,
                 const int64_t[::1] b_ptr, const int32_t[::1] b_col, const floating[::1] b_value,
-                floating[:, ::1] out):
+                floating[:, :] out):
     """Set the dense ``out`` to the product of two CSR matrices."""
+    assert out.shape[1] == 1 or out.strides[1] == sizeof(floating)
     cdef Py_ssize_t i, e, f
     cdef floating value
     cdef floating *row

@@ -1,4 +1,6 @@
 /* The loops that loops.h describes. The build sets BITS (32 or 64), TABLE and the target flags. */
+#include <math.h>
+
 #include "loops.h"
 #include "simd.h"
 
@@ -39,13 +41,13 @@ INLINE real exp_of_negative(real x)
     return x > FLOOR ? series * power : 0;
 }
 
-static void rbf(void *tile, ptrdiff_t rows, ptrdiff_t cols, const void *row_norms,
+static void rbf(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols, const void *row_norms,
                 const void *col_norms, double gamma)
 {
     const real *restrict b = col_norms;
     const real factor = (real)gamma;
     for (ptrdiff_t i = 0; i < rows; i++) {
-        real *restrict row = (real *)tile + i * cols;
+        real *restrict row = (real *)tile + i * stride;
         const real a = ((const real *)row_norms)[i];
         for (ptrdiff_t j = 0; j < cols; j++) {
             real exponent = factor * (2 * row[j] - (a + b[j]));
@@ -209,10 +211,25 @@ INLINE int farther(real a, int32_t a_index, real b, int32_t b_index)
     return (a > b) | ((a == b) & (a_index > b_index));
 }
 
+/* Counts and pixels give many equal distances, which rounding would rank at random. In float64
+ * they are equal again once their last bits are dropped. float32 has no bits to spare. */
+enum { DROPPED_BITS = BITS == 64 ? 20 : 0 };
+
+INLINE real with_dropped_bits(real value, word last_bits)
+{
+    const word mask = ((word)1 << DROPPED_BITS) - 1;
+    word bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = ((bits + mask / 2) & ~mask) | (last_bits & mask);
+    memcpy(&value, &bits, sizeof bits);
+    return value;
+}
+
 static void offer(const cksl_heaps *heaps, ptrdiff_t row, ptrdiff_t k, real distance, int32_t index)
 {
     real *distances = (real *)heaps->distances + row * k;
     int32_t *indices = heaps->indices + row * k;
+    distance = with_dropped_bits(distance > 0 ? distance : 0, 0);
     if (!farther(distances[0], indices[0], distance, index))
         return;
     ptrdiff_t hole = 0;
@@ -228,7 +245,8 @@ static void offer(const cksl_heaps *heaps, ptrdiff_t row, ptrdiff_t k, real dist
     }
     distances[hole] = distance;
     indices[hole] = index;
-    ((real *)heaps->worst)[row] = distances[0];
+    if (distances[0] < INFINITY)
+        ((real *)heaps->worst)[row] = with_dropped_bits(distances[0], ~(word)0);
 }
 
 static void select_nearest(const void *tile, ptrdiff_t rows, ptrdiff_t cols,

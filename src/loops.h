@@ -12,7 +12,7 @@
 /* The nearest neighbors found so far for a run of rows, as one max-heap per row. */
 typedef struct {
     const void *norms; /* squared length of each row */
-    void *worst;       /* the root of each heap, contiguous for vector compares */
+    void *worst;       /* no distance above this can enter the heap */
     void *distances;   /* rows x k */
     int32_t *indices;  /* rows x k; NULL if these rows are not looking for neighbors */
     ptrdiff_t first;   /* index of the first row */
@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     /* Turn dot products into exp(-gamma |a - b|^2), in place. */
-    void (*rbf)(void *tile, ptrdiff_t rows, ptrdiff_t cols, const void *row_norms,
-                const void *col_norms, double gamma);
+    void (*rbf)(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols,
+                const void *row_norms, const void *col_norms, double gamma);
 
     /* y += S x, where S is symmetric and zero but for `panel`, its first `width` columns, and
      * their mirror image. x and y are height x k; scratch holds 2 k width values. */

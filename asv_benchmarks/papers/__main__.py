@@ -17,14 +17,14 @@ QUICK_DRAWS = 10
 
 def jobs(draws: int, quick: bool) -> dict[str, Callable[[], str | Figure]]:
     """Return what makes each output file. The dearer experiments get a share of the draws."""
-    sizes = {400: draws // 2, 1000: draws // 10} | ({} if quick else {4000: draws // 100})
+    sizes = {400: draws, 1000: draws // 2} | ({} if quick else {4000: draws // 20})
     digits, signs = images.digit_pairs, images.sign_pairs
     return {
         "mnist_100.md": lambda: images.table(digits(), published.MNIST[100], 100, draws),
         "mnist_500.md": lambda: images.table(digits(), published.MNIST[500], 500, draws // 2),
         "gtsrb_100.md": lambda: images.table(signs(), published.GTSRB[100], 100, draws),
         "gtsrb_500.md": lambda: images.table(signs(), published.GTSRB[500], 500, draws // 2),
-        "qlds.md": lambda: qlds.table(draws // 10),
+        "qlds.md": lambda: qlds.table(draws // 5),
         "spectrum.png": lambda: figures.spectrum(max(sizes)),
         "growth.png": figures.growth,
         "alpha.png": figures.alpha,

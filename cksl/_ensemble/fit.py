@@ -9,7 +9,7 @@ from cksl._ensemble.candidates import NOISES, regress, weigh
 from cksl._ensemble.graph_view import GraphView
 from cksl._ensemble.groups import fair_order
 from cksl._ensemble.kernel_view import KernelView
-from cksl._ensemble.spaces import Components, plain_space, principal_components, tamed_space
+from cksl._ensemble.spaces import Components, Space, plain_space, principal_components, tamed_space
 from cksl._ensemble.views import Probes, View
 from cksl._input.frame import Points, Survey, squared_norms, survey
 from cksl._input.labels import Labels
@@ -76,7 +76,7 @@ def build_views(
     table: Table, sample: Survey, probes: Probes, rng: np.random.Generator
 ) -> dict[str, View]:
     """The views of a table, by name. Their spaces are fitted to a sample of its rows."""
-    dtype = table.dtype if table.n <= _SMALL else np.float32
+    dtype = table.dtype if table.n <= _SMALL else np.dtype(np.float32)
     tamed = principal_components(*tamed_space(sample, dtype, rng), _TAMED_AXES, rng)
     return {
         "kernel": KernelView(table, tamed, probes),
@@ -134,14 +134,15 @@ def blend(
             parts.append(views[name].extend(by_filter, shares @ [c.mean for c in own]))
     scorers, scores = zip(*parts, strict=True)
     view_weights = {name: float(w.sum() / total) for name, w in weights.items()}
-    return SumScorer(scorers), sum(scores), HeldOut(held_out[usable], codes[usable]), view_weights
+    usable_held_out = HeldOut(held_out[usable], codes[usable])
+    return SumScorer(scorers), np.sum(scores, axis=0), usable_held_out, view_weights
 
 
 def _some(rows: Array, count: int, rng: np.random.Generator) -> Array:
     return rows if len(rows) <= count else np.sort(rng.choice(rows, count, replace=False))
 
 
-def _place(table: Table, space) -> Points:
+def _place(table: Table, space: Space | Components) -> Points:
     if table.sparse and not isinstance(space, Components):
         return table.take(slice(None), space)
     rows = table.map(lambda block: space(block).rows, stage="placing")

@@ -13,6 +13,7 @@ from numpy.polynomial.chebyshev import chebmul
 from scipy import sparse
 
 from cksl._ensemble.candidates import Covariance
+from cksl._ensemble.coarse import slow_modes
 from cksl._ensemble.groups import Groups
 from cksl._ensemble.views import Probes, View
 from cksl._input.frame import Points
@@ -24,6 +25,7 @@ from cksl._types import Array, Rows
 # (t, m): from a few edges around each label to whole clusters of thousands of rows.
 FILTERS = ((0.3, 4), (0.1, 4), (0.01, 2), (0.015, 4))
 _DEGREE = 96  # leaves the square root of each filter within half a percent of its peak
+_SMOOTHING = 6
 _BATCH = 8  # terms that are added to the covariances by one matrix product
 # A sweep has a column per group. Up to this many entries, it costs less than the graph did.
 _SWEEP_ENTRIES = 2_000_000
@@ -50,7 +52,9 @@ class GraphView(View):
         self.reached = graph.parts(probes.rows) >= 0
         limit = int(np.clip(_SWEEP_ENTRIES // graph.n, *_GROUPS))
         self.groups = Groups.deal(probes.rows, probes.codes, limit)
-        self.sources = self.groups.averaging(graph.dtype) @ self._reading(probes.rows)
+        averaging = self.groups.averaging(graph.dtype)
+        self.sources = averaging @ self._reading(probes.rows)
+        self.averaging, self.slow = averaging, slow_modes(graph, probes.codes.max() + 1)
 
     def _reading(self, rows: Array) -> sparse.csr_array:
         """Some rows of D^−½."""
@@ -75,14 +79,34 @@ class GraphView(View):
                 read(term, into=batch[slot])
             sums += np.tensordot(series[:, first : first + _BATCH], batch[: slot + 1], 1)
         cuts = np.cumsum([block.shape[0] for block in blocks[:-1]])
-        return [Covariance(*np.split(values, cuts)) for values in sums]
+        result = [Covariance(*np.split(values, cuts)) for values in sums]
+        if self.slow is not None:
+            cells, modes = self.slow
+            own = self.averaging @ modes[cells[probes.rows]]
+            by_cell = modes @ own.T
+            result.append(
+                Covariance(
+                    own @ own.T, by_cell[cells[probes.judged]], by_cell[cells[probes.sample]]
+                )
+            )
+        return result
 
     def extend(self, weights: Array, mean: Array) -> tuple[Scorer, Array]:
         rows = np.unique(self.groups.rows)
         spread = SparseProduct(self.sources[:, rows].T.tocsr())
-        by_term = self.operator.cast(np.tensordot(_series().T, weights, 1))
+        by_term = self.operator.cast(np.tensordot(_series().T, weights[: len(FILTERS)], 1))
         # The weights sum to zero, so the trivial eigenvector is absent without being removed.
         sums = chebyshev.clenshaw(self.operator, rows, lambda j: spread(by_term[j]), _DEGREE)
+        if self.slow is not None:
+            cells, modes = self.slow
+            own = self.averaging @ modes[cells[self.probes.rows]]
+            coarse = (
+                self.operator.cast(modes @ (own.T @ weights[-1]))[cells]
+                / self.inverse_root[:, None]
+            )
+            for _ in range(_SMOOTHING):
+                coarse = self.operator.product(coarse, 0.75, 0.25)
+            sums += coarse
         scores = sums * self.inverse_root[:, None] - self.operator.cast(mean)
         scores[~self.reached] = 0
         return NeighborScorer(self.place, self.points, scores, self.k), scores

@@ -19,9 +19,7 @@ from cksl._operators.factor import DenseFactor, SparseFactor
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
-_SOFTNESS = (
-    4  # rows in a plane keep their distance from the center; at 40 dimensions little is left
-)
+_SOFTNESS = 4  # rows in a plane keep their distance from the center; in 40 dimensions, little
 _SPARE_AXES = 14  # iterated beside those wanted, which then converge sooner
 _POWER_STEPS = 6  # more do not change the accuracy, even on the flat spectrum of text
 _TRACE_PROBES = 16  # enough to count dimensions to within a third
@@ -75,7 +73,7 @@ def tamed_space(sample: Survey, dtype: Any, rng: np.random.Generator) -> tuple[S
     first = _standardizing(sample)
     rows = _halfway(sample.table.take(slice(None)), first, True, dtype)
     last = _standardizing(survey(Table(rows)))
-    trace = np.count_nonzero(last.factor)
+    trace = int(np.count_nonzero(last.factor))
     probes = rng.standard_normal((rows.shape[1], _TRACE_PROBES))
     trace_of_square = np.square(_Covariance(last(rows), last).product(probes)).sum(axis=0).mean()
     last = _soften(last, mean_square=trace, dimensions=trace**2 / trace_of_square)

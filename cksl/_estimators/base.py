@@ -68,7 +68,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         -------
         self
         """
-        vars(self).pop("_scorer", None)  # a fit that fails leaves no mixture of two models
+        self.__dict__.pop("_scorer", None)  # a fit that fails leaves no mixture of two models
         check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
         table = self._read(X, reset=True)
         labels = read_labels(y, self.unlabeled, like=X)
@@ -167,10 +167,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             cls.__module__ = "cksl"  # so that a pickle does not name a private module
 
     def __getstate__(self) -> dict[str, Any]:
-        return state.store(vars(self))
+        return state.store(self.__dict__)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(state.restore(saved))
+        self.__dict__.update(state.restore(saved))
 
 
 def _winners(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:

@@ -113,5 +113,5 @@ def gather_labels(y: Any, unlabeled: Any) -> tuple[int, Any, Array, Array]:
     marker = settle_marker(sum(counts, Counter()), sum(sizes), unlabeled)
     rows, values = zip(*dask.compute(*(c.labeled(marker) for c in columns)), strict=True)
     starts = np.cumsum([0, *sizes])
-    rows = np.concatenate([start + local for start, local in zip(starts, rows, strict=False)])
-    return sum(sizes), marker, rows, np.concatenate(values)
+    shifted = [start + local for start, local in zip(starts, rows, strict=False)]
+    return sum(sizes), marker, np.concatenate(shifted), np.concatenate(values)

@@ -99,6 +99,7 @@ def neighbor_graph(squares: Array, indices: Array) -> Graph:
 def symmetrized(weights: Array, indices: Array) -> Graph:
     """The graph with these weights from each row to its neighbors, averaged with its transpose."""
     n, k = indices.shape
-    parts = (weights.ravel() / 2, indices.ravel(), np.arange(n + 1) * k)
+    starts = np.arange(n + 1, dtype=np.int32 if n * k < 2**30 else np.int64) * k
+    parts = (weights.ravel() / 2, indices.ravel(), starts)
     directed = sparse.csr_array(parts, shape=(n, n))
     return Graph(directed + directed.T)

@@ -114,7 +114,7 @@ class Expansion(Stored):
 
 def warn_unreached(parts: Array) -> int:
     """Warn of the rows in components without a label, and count them."""
-    count = np.count_nonzero(parts < 0)
+    count = int(np.count_nonzero(parts < 0))
     if count:
         warnings.warn(
             f"{count} rows lie in components of the graph that hold no label, so their classes "

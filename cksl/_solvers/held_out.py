@@ -1,7 +1,7 @@
 """What each label would be predicted as if it were hidden, without refitting.
 
 Every method here is Gaussian-process regression: f = C[:, l] a with a = (C_ll + s I)⁻¹ y, where C
-is a function of K. Leaving label i out then changes its prediction to y_i − a_i / [(C_ll + s I)⁻¹]_ii.
+is a function of K. Without label i, its prediction is y_i − a_i / [(C_ll + s I)⁻¹]_ii.
 """
 
 import numpy as np

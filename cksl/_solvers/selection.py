@@ -5,6 +5,7 @@ class. One Krylov space or Chebyshev sweep from the labeled rows serves the whol
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def choose_alpha(trial: Trial, order: int, label_weight: float) -> float:
 
     def log_weight(alpha: float) -> float:
         # The identity in C acts as noise, so it moves there.
-        noise = 1 + alpha**order / label_weight
+        noise = np.array([1 + alpha**order / label_weight])
         return trial.log_weight(trial.predict(lambda v: (1 - v / alpha) ** -order - 1, noise))[0]
 
     weights = np.array([log_weight(1 + gap) for gap in gaps])
@@ -98,7 +99,7 @@ def choose_qlds(
         pole = max(reg, alpha_u * (1 + trial.least_gap))
         # With both weights at 0 the noise is infinite; any large value ranks the rows alike.
         noises = 1 / np.maximum(alphas_l + alpha_u, 1e-6)
-        predictions = trial.predict(lambda v, a=alpha_u, p=pole: v / (p - a * v), noises)
+        predictions = trial.predict(partial(_qlds_covariance, pole, alpha_u), noises)
         pairs += [(float(alpha_l), float(alpha_u)) for alpha_l in alphas_l]
         if not trial.judged.any():
             merits.append(np.zeros(len(alphas_l)))
@@ -111,6 +112,10 @@ def choose_qlds(
     if usual in pairs:
         merit[pairs.index(usual)] += _LEAD if trial.classes == 2 and selection == "theory" else 1e-9
     return pairs[np.argmax(merit)]
+
+
+def _qlds_covariance(reg: float, alpha_u: float, values: Array) -> Array:
+    return values / (reg - alpha_u * values)
 
 
 def _standardized(values: Array) -> Array:
