@@ -144,7 +144,7 @@ def test_reranking_all_candidates_is_exact(dtype):
 def test_approximate_neighbors_find_most_of_the_true_ones(monkeypatch):
     points = points_of(np.random.default_rng(0).standard_normal((3000, 15)).astype(np.float32))
     exact = Neighbors(points).among_themselves(10)[1]
-    monkeypatch.setattr(_neighbors, "_EXACT_ROWS", 1000)
+    monkeypatch.setattr(_neighbors, "EXACT_ROWS", 1000)
     found = Neighbors(points).among_themselves(10)[1]
     assert 0.85 < np.mean((found[:, :, None] == exact[:, None]).any(axis=2)) < 1
 
