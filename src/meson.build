@@ -5,7 +5,9 @@ loop_flags = cc.get_supported_arguments('-ffp-contract=fast', '-fno-trapping-mat
 
 levels = {'baseline': []}
 dispatch_flags = []
-if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+if get_option('scalar')
+  levels += {'baseline': ['-DCKSL_SCALAR']}
+elif host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   avx2 = ['-mavx2', '-mfma']
   levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mprefer-vector-width=512']}
   dispatch_flags += '-DCKSL_X86'

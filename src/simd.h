@@ -1,5 +1,6 @@
 /* `vec`, the widest vector of `real` that this build may use, and the few operations on it that
- * C has no operator for. Without GNU vector extensions it is a single value. */
+ * C has no operator for. Without GNU vector extensions, as under MSVC, it is a single value;
+ * CKSL_SCALAR gives any compiler that path, so that it can be tested anywhere. */
 #ifndef CKSL_SIMD_H
 #define CKSL_SIMD_H
 
@@ -16,7 +17,9 @@ typedef float real;
 #define INTRINSIC_MASK(name) name##_ps_mask
 #endif
 
-#if defined(__AVX512F__)
+#if defined(CKSL_SCALAR) || !(defined(__GNUC__) || defined(__clang__))
+#define VECTOR_BYTES 0
+#elif defined(__AVX512F__)
 #define VECTOR_BYTES 64
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
@@ -27,14 +30,18 @@ typedef float real;
 #include <immintrin.h>
 #endif
 
-#if defined(__GNUC__) || defined(__clang__)
+#if VECTOR_BYTES
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 #define INLINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #else
 typedef real vec;
+#ifdef _MSC_VER
 #define INLINE static __forceinline
-#define PREFETCH(address) ((void)0)
+#else
+#define INLINE static inline
+#endif
+#define PREFETCH(address) ((void)(address))
 #endif
 
 #define LANES ((ptrdiff_t)(sizeof(vec) / sizeof(real)))
@@ -137,7 +144,7 @@ INLINE unsigned at_most(vec a, vec b)
 
 INLINE int lowest_bit(unsigned bits)
 {
-#if defined(__GNUC__) || defined(__clang__)
+#if VECTOR_BYTES
     return __builtin_ctz(bits);
 #else
     (void)bits;
