@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _ALWAYS_FITS = 2**25  # below 32 MB, reading the limits costs more than the work they guard
+_ROOT = Path("/")
 
 
 def _fields(path: Path) -> dict[str, str]:
@@ -16,16 +17,17 @@ def _fields(path: Path) -> dict[str, str]:
 
 def _container_room() -> Iterator[int]:
     """What each control group above this process still allows. File cache counts as free."""
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
+    groups = _ROOT / "proc/self/cgroup"
+    for line in groups.read_text().splitlines() if groups.exists() else ():
         _, controllers, group = line.split(":", 2)
         if controllers == "memory":
-            root, limit_file, used = "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"
+            root, limit_file, used = "sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"
         elif not controllers:
-            root, limit_file, used = "/sys/fs/cgroup", "memory.max", "anon"
+            root, limit_file, used = "sys/fs/cgroup", "memory.max", "anon"
         else:
             continue
         for level in (Path(group), *Path(group).parents):
-            folder = Path(f"{root}{level}")
+            folder = _ROOT / f"{root}{level}"
             if os.access(folder / limit_file, os.R_OK):
                 limit = (folder / limit_file).read_text().strip()
                 if limit != "max":
@@ -40,8 +42,8 @@ def available() -> float:
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     import resource
 
-    room = [1024 * int(_fields(Path("/proc/meminfo"))["MemAvailable"]), *_container_room()]
-    status = _fields(Path("/proc/self/status"))
+    room = [1024 * int(_fields(_ROOT / "proc/meminfo")["MemAvailable"]), *_container_room()]
+    status = _fields(_ROOT / "proc/self/status")
     for kind, used in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
         if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
             room.append(limit - 1024 * int(status[used]))

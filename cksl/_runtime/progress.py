@@ -14,11 +14,11 @@ class _Bar:
     def __init__(self) -> None:
         self.start = self.drawn = time.monotonic()
 
-    def draw(self, stage: str, fraction: float, end: str = "") -> None:
+    def draw(self, stage: str, fraction: float) -> None:
         self.drawn = time.monotonic()
         filled = "#" * round(_WIDTH * fraction)
         line = f"{stage:<12}[{filled:<{_WIDTH}}] {fraction:4.0%} {self.drawn - self.start:6.1f} s"
-        print("\r" + line, end=end, file=sys.stderr, flush=True)
+        print("\r" + line, end="", file=sys.stderr, flush=True)
 
 
 # Pool threads have contexts of their own, so only the thread that called fit draws.
@@ -32,10 +32,12 @@ def shown(verbose: bool) -> Iterator[None]:
     token = _bar.set(bar)
     try:
         yield
+        if bar:
+            bar.draw("done", 1)
     finally:
         _bar.reset(token)
-    if bar:
-        bar.draw("done", 1, end="\n")
+        if bar:
+            print(file=sys.stderr)  # a traceback, too, starts on a line of its own
 
 
 def report(stage: str | None, fraction: float) -> None:
