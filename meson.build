@@ -14,18 +14,19 @@ add_project_arguments(
 
 subdir('src')
 
-in_place = []  # modules that a developer may have linked into the source tree
+left_out = []  # the Cython sources, and any build of them that was linked into the source tree
 foreach name, needs : {'_core': [loops], '_lapack': [], '_roots': [], '_scan': []}
   py.extension_module(
     name, 'cksl' / name + '.pyx',
     c_args: loop_flags, dependencies: needs, subdir: 'cksl', install: true,
   )
-  in_place += name + py.get_variable('EXT_SUFFIX')
+  left_out += [name + '.pyx', name + py.get_variable('EXT_SUFFIX')]
 endforeach
 
 install_subdir(
   'cksl',
   install_dir: py.get_install_dir(),
-  exclude_files: in_place,
+  exclude_files: left_out,
+  exclude_directories: ['__pycache__'],
   install_tag: 'python-runtime',
 )
