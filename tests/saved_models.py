@@ -1,0 +1,107 @@
+"""A small fitted model of each estimator and representation, saved for later releases to open.
+
+``python tests/saved_models.py`` writes those of the current format. Once a format is released,
+its folder never changes.
+"""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from samples import ESTIMATORS, blobs
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.metrics.pairwise import rbf_kernel
+
+import cksl
+from cksl._runtime.state import FORMAT
+
+FOLDER = Path(__file__).parent / "saved"
+
+
+def _problems():
+    """For each form of input: X, y, and the rows to predict, of which the last is X's last."""
+    X, y, _ = blobs((12, 12, 12), labels=3, p=4)
+    new = np.r_[blobs((2, 2, 2), p=4, seed=1)[0], X[-1:]]
+    names = np.where(y < 0, None, np.array(["ant", "bee", "cat"])[y])
+    wider = np.random.default_rng(0).standard_normal((4, 20))
+
+    def graph(rows):
+        weights = rbf_kernel(rows, X, gamma=0.2)
+        return sparse.csr_array(weights * (weights > 0.1))
+
+    forms = {
+        "dense": np.array,
+        "float32": np.float32,
+        "sparse": lambda rows: sparse.csr_array(rows * (rows > -0.5)),
+        "wide": lambda rows: rows @ wider,
+        "wide_sparse": lambda rows: sparse.csr_array(np.maximum(rows @ wider, 0)),
+        "affinities": lambda rows: rbf_kernel(rows, X, gamma=0.2),
+        "graph": graph,
+    }
+    problems = {name: (form(X), y, form(new)) for name, form in forms.items()}
+    return problems | {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
+
+
+PROBLEMS = _problems()
+CASES = {
+    **{cls.__name__.removesuffix("Classifier").lower(): (cls(), "dense") for cls in ESTIMATORS},
+    "auto_frame": (cksl.AutoClassifier(), "frame"),
+    "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),
+    "rbf_float32": (cksl.CenteredKernelClassifier(), "float32"),
+    "rbf_sparse": (cksl.CenteredKernelClassifier(), "sparse"),
+    "nystrom": (cksl.CenteredKernelClassifier(rank=12), "dense"),
+    "poly": (cksl.CenteredKernelClassifier("poly"), "dense"),
+    "cosine": (cksl.CenteredKernelClassifier("cosine"), "sparse"),
+    "knn": (cksl.CenteredKernelClassifier("knn"), "dense"),
+    "precomputed": (cksl.CenteredKernelClassifier("precomputed"), "affinities"),
+    "linear_wide": (cksl.QLDSClassifier(), "wide"),
+    "linear_sparse": (cksl.QLDSClassifier(), "wide_sparse"),
+    "laplacian_rbf": (cksl.LaplacianClassifier("rbf"), "dense"),
+    "poisson_graph": (cksl.PoissonClassifier("precomputed"), "graph"),
+}
+
+
+def fitted(name):
+    """The model of a case, and rows for it to predict."""
+    model, form = CASES[name]
+    X, y, new = PROBLEMS[form]
+    return clone(model).fit(X, y), new
+
+
+def answers(model, new):
+    """All that a user can ask of a fitted model."""
+    if hasattr(model, "feature_names_in_"):
+        new = pd.DataFrame(new, columns=model.feature_names_in_)
+    found = {
+        "predict": model.predict(new),
+        "predict_proba": model.predict_proba(new),
+        "decision_function": model.decision_function(new),
+        "transduction_": model.transduction_,
+    }
+    if hasattr(model, "estimate_accuracy"):
+        found["estimate_accuracy"] = np.array(model.estimate_accuracy())
+    if hasattr(model, "suggest"):
+        found["suggest"] = model.suggest(3)
+    return found
+
+
+def write():
+    folder = FOLDER / f"format_{FORMAT}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name in CASES:
+        model, new = fitted(name)
+        record = {
+            "model": model,
+            "rows": new.toarray() if sparse.issparse(new) else new,
+            "answers": answers(model, new),
+        }
+        # In protocol 5, NumPy 2 names a function that NumPy 1.26 lacks.
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(record, protocol=4))
+
+
+if __name__ == "__main__":
+    write()
