@@ -131,6 +131,9 @@ def score_histogram(
 ) -> Axes:
     """Draw each class's scores over the Gaussians that the theory predicts.
 
+    Near the spike, where the optimal α often is, the scale of the scores varies widely from one
+    sample to the next. The histogram is then a stretched or shrunken copy of the curves.
+
     Parameters
     ----------
     scores : array_like of shape (n_samples,)

@@ -53,6 +53,7 @@ class MixtureModel:
 
     Examples
     --------
+    >>> from cksl.theory import MixtureModel
     >>> model = MixtureModel(n_features=500, n_labeled=10, n_unlabeled=300, distance=3.6)
     >>> print(f"{model.optimal_accuracy():.3f}")
     0.913

@@ -64,6 +64,8 @@ def qlds_scores(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from cksl.theory import qlds_scores
     >>> scores = qlds_scores(np.full(400, 0.125), (100, 100), (500, 500), reg=3.2)
     >>> print(f"{scores.accuracy():.3f}")
     0.859
