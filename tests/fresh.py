@@ -12,12 +12,11 @@ _PATH = [Path(cksl.__file__).parents[1], Path(__file__).parent]
 _SECONDS_BEFORE_IT_HANGS = 600
 
 
-def run_python(code, first_on_path=None):
+def run_python(code):
     """Return what the code prints. It can import the tests' modules, and must not fail."""
-    path = [first_on_path, *_PATH] if first_on_path else _PATH
     result = subprocess.run(
         [sys.executable, "-X", "utf8", "-c", textwrap.dedent(code)],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, path))},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, _PATH))},
         capture_output=True,
         encoding="utf-8",
         timeout=_SECONDS_BEFORE_IT_HANGS,

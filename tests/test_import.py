@@ -1,6 +1,9 @@
 """What importing the package loads, and what it says where it cannot work."""
 
+import re
 import shutil
+import subprocess
+import sys
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -32,8 +35,9 @@ def test_scikit_learn_waits_for_an_estimator_and_the_extras_for_their_use():
 def test_the_unbuilt_tree_says_what_to_do(tmp_path):
     compiled = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
     shutil.copytree(Path(cksl.__file__).parent, tmp_path / "cksl", ignore=compiled)
-    with pytest.raises(AssertionError, match=r"ImportError: .*source tree.*pip install \."):
-        run_python("import cksl", first_on_path=tmp_path)
+    command = [sys.executable, "-E", "-S", "-c", "import cksl"]  # blind to what is installed
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert re.search(r"ImportError: .*source tree.*pip install \.", result.stderr)
 
 
 def test_every_listed_name_loads_and_no_other():

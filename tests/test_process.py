@@ -83,6 +83,44 @@ def test_fits_in_several_threads(alone):
         assert_allclose(list(pool.map(outputs, MODELS)), alone, atol=1e-4)
 
 
+class PausedFit:
+    """A fit on a thread of its own, which waits inside its kernel until ``finish``."""
+
+    def __init__(self, thread):
+        inside, self.resumed = threading.Event(), threading.Event()
+
+        def kernel(a, b):
+            inside.set()
+            self.resumed.wait()
+            return a @ b.T
+
+        model = cksl.CenteredKernelClassifier(kernel, alpha=1.1)
+        self.future = thread.submit(model.fit, *blobs()[:2])
+        self.future.add_done_callback(lambda _: inside.set())
+        inside.wait()
+
+    def finish(self):
+        self.resumed.set()
+        self.future.result()
+
+
+@pytest.mark.parametrize("fitted_here_before", [False, True])
+def test_blas_is_held_from_the_first_fit_to_the_last_on_any_thread(fitted_here_before):
+    run_python(f"""
+        from test_process import *
+
+        if {fitted_here_before}:
+            outputs(cksl.CenteredKernelClassifier())
+        before = blas_threads()
+        with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as another:
+            first, second = PausedFit(one), PausedFit(another)
+            first.finish()
+            during = blas_threads()
+            second.finish()
+            assert (during, blas_threads()) == ([1] * len(before), before), (during, blas_threads())
+    """)
+
+
 @each_model([cksl.AutoClassifier(), cksl.CenteredKernelClassifier()])
 @restores_blas
 def test_one_model_predicts_in_several_threads(model):
@@ -124,34 +162,20 @@ def test_fork_after_a_fit():
 @forks
 def test_fork_during_a_fit_in_another_thread():
     run_python("""
-        import multiprocessing, threading
-        import numpy as np
-        from samples import blobs
-        from threadpoolctl import threadpool_info, threadpool_limits
-        import cksl
-
-        X, y, _ = blobs((700, 700))
-        inside, forked = threading.Event(), threading.Event()
-
-        def waiting(a, b):
-            inside.set()
-            forked.wait()
-            return a @ b.T
+        import multiprocessing
+        from test_process import *
 
         def work():
-            scores = cksl.CenteredKernelClassifier().fit(X, y).scores_
-            blas = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
-            return scores, [pool["num_threads"] for pool in blas]
+            return outputs(cksl.CenteredKernelClassifier()), blas_threads()
 
-        threadpool_limits(2, user_api="blas")
-        expected = work()
-        threading.Thread(target=cksl.CenteredKernelClassifier(waiting).fit, args=(X, y)).start()
-        inside.wait()
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            forked.set()
-            scores, threads = pool.apply(work)
-        np.testing.assert_allclose(scores, expected[0], atol=1e-9)
-        assert threads == expected[1], f"the child's BLAS has {threads} threads"
+        before = blas_threads()
+        with ThreadPoolExecutor(1) as thread:
+            paused = PausedFit(thread)
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                paused.finish()
+                found, threads = pool.apply(work)
+        assert_allclose(found, work()[0], atol=1e-9)
+        assert threads == before, f"the child's BLAS has {threads} threads"
     """)
 
 
