@@ -9,15 +9,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from cksl._decision import Decision, Evidence, HeldOut
+from cksl._decision import Decision, Evidence
 from cksl._runtime.state import saved
+from cksl._types import Array
 
 # The next three were set on the accuracy suite.
-_PRIOR_SHARPNESS = 0.5  # logits times this give a confidence that is right on average
+_PRIOR_SHARPNESS = 1  # logits times this give a confidence that is right on average
 _PRIOR_LABELS = 8  # how many labels that confidence is worth
 _INDEPENDENCE = 0.55  # held-out predictions share their training labels, so each counts for less
 _MOST_ROWS = 2048  # enough for a mean confidence
 _SHARPNESSES = (1e-3, 30)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Some labeled rows' scores from fits that did not see their labels, and their classes."""
+
+    scores: Array
+    codes: Array
 
 
 @saved
@@ -55,5 +64,4 @@ def calibrate(
     for _ in range(12):  # bisection, to a quarter of a percent
         middle = (low * high) ** 0.5
         low, high = (middle, high) if confidence(middle) < estimate else (low, middle)
-    sharpened = Decision(low * decision.scale, low * decision.offset)
-    return sharpened, Accuracy(estimate, _INDEPENDENCE * count)
+    return decision.sharpened(low), Accuracy(estimate, _INDEPENDENCE * count)

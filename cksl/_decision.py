@@ -1,55 +1,56 @@
-"""Turn raw scores into decisions: logit = scale · score + offset, class by class.
+"""Turn raw scores into decisions: logits = scores · weights + offset.
 
-The bare argmax of raw scores wipes out classes with few labels, so each class's scores are
-standardized over the unlabeled rows first. Known class shares then set the offsets.
+The bare argmax of raw scores wipes out classes with few labels, and lets two classes mask a third
+between them. So the scores of the unlabeled rows are standardized, and a Gaussian mixture with one
+shared covariance is fitted to them, starting from the class shares that are known or expected.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, gammaln
 
 from cksl._runtime.state import saved
 from cksl._types import Array
 
-_SHARPNESS = 2  # logits per standard deviation of a score
+# These were set on the accuracy suite, and checked on random tasks made from other classes.
+_FIRST_SHARPNESS = 4  # logits per standard deviation, in the guess that the mixture starts from
+_DECORRELATION = 1 / 4  # of the scores for that guess; 1/2 would whiten them, noise included
 _MIXTURE_STEPS = 3  # with more, the mixture drifts toward clusters that are not the classes
-_LEAST_VARIANCE = 0.05  # within a class, as a share of the whole
+_SHRINKAGE = 0.01
+_CAUTION = 0.5  # a mixture takes its own clusters for the classes, and is twice too sure
+_LEAST_VARIANCE = 0.01  # within a class, as a share of the whole
 _MOST_VALUES = 300_000  # scores that the mixture is fitted to
 
 
 @saved
 @dataclass(frozen=True)
 class Decision:
-    """A scale and an offset for each class."""
+    """An affine map from a row's scores to its logits."""
 
-    scale: Array
+    weights: Array
     offset: Array
 
     def logits(self, scores: Array) -> Array:
         """Log-probabilities, up to a constant in each row."""
-        return scores * self.scale + self.offset
+        return scores @ self.weights + self.offset
 
     def probabilities(self, scores: Array) -> Array:
         """The softmax of the logits."""
         return softmax(self.logits(scores))
 
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Some labeled rows' scores from fits that did not see their labels, and their classes."""
-
-    scores: Array
-    codes: Array
+    def sharpened(self, factor: float) -> "Decision":
+        """The same winners, with more or less confidence."""
+        return Decision(factor * self.weights, factor * self.offset)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The scores of some unlabeled rows and of some labeled ones, and the classes of the latter."""
+    """The scores of some unlabeled rows and of some labeled ones, and the class shares."""
 
     unlabeled: Array
     labeled: Array
-    codes: Array
+    shares: Array
+    shares_are_known: bool
 
     def population(self) -> Array:
         """The scores to standardize over: a labeled row's own label inflates its score."""
@@ -57,96 +58,82 @@ class Evidence:
             return self.unlabeled
         return np.vstack([self.unlabeled, self.labeled])
 
+    def spread(self) -> Array:
+        """Each class's standard deviation; the labeled rows' where the others all score alike."""
+        spread = self.population().std(axis=0)
+        if spread.min() > 1e-10 * abs(self.labeled).max():
+            return spread
+        overall = np.vstack([self.unlabeled, self.labeled]).std(axis=0)
+        spread = np.where(spread > 1e-10 * overall, spread, overall)
+        return np.where(spread > 0, spread, 1)
+
 
 def softmax(logits: Array) -> Array:
     """exp(logits), scaled so that each row sums to 1."""
-    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -700))
-    return odds / odds.sum(axis=1, keepdims=True)
+    # NumPy reduces a short last axis slowly, so the classes go first.
+    odds = np.array(logits.T, order="C")
+    odds -= odds.max(axis=0)
+    np.exp(np.maximum(odds, -700, out=odds), out=odds)
+    odds /= odds.sum(axis=0)
+    return odds.T
 
 
-def standardized(evidence: Evidence, prior: Array | None) -> Decision:
-    """Standardize each class's scores, and allow for classes of unequal size."""
-    scores = evidence.population()
-    mean, spread = scores.mean(axis=0), _spread(evidence)
+def mixture(evidence: Evidence) -> Decision:
+    """The log-posterior of the Gaussian mixture, held to the shares if they are known."""
+    scores, shares = evidence.population(), evidence.shares
+    mean, spread = scores.mean(axis=0), evidence.spread()
     z = (scores[:: -(-scores.size // _MOST_VALUES)] - mean) / spread
-    counts = np.bincount(evidence.codes, minlength=len(mean))
-    scale, offset = _mixture(z, prior)
-    if prior is None:
-        unequal = probability_unequal(counts)
-        scale, offset = unequal * scale + (1 - unequal) * _SHARPNESS, unequal * offset
-    return Decision(scale / spread, offset - scale * mean / spread)
-
-
-def probability_unequal(counts: Array) -> float:
-    """The posterior probability that labels with these counts came from unequal classes.
-
-    The odds are even between equal shares and shares drawn from a flat Dirichlet distribution. One
-    label of each class is discounted, since a class without one would not be known.
-    """
-    free, k = np.maximum(counts - 1, 0), len(counts)
-    flat = gammaln(k) + gammaln(free + 1).sum() - gammaln(k + free.sum())
-    return float(expit(flat + free.sum() * np.log(k)))
-
-
-def _mixture(z: Array, prior: Array | None) -> tuple[Array, Array]:
-    """The scale and offset under which each standardized score is a mixture of two Gaussians.
-
-    One is for the score's own class and one for the rest. They share a variance, and their means
-    average to zero, so a class whose rows stand far out is a small one.
-    """
     n, k = z.shape
-    scale, offset = np.full(k, float(_SHARPNESS)), np.zeros(k)
+    total = z.T @ z / n
+
+    values, vectors = np.linalg.eigh(total)
+    weights = vectors * (values + 0.05) ** -_DECORRELATION @ vectors.T
+    variances = np.einsum("ij,ij->j", weights, total @ weights)
+    weights *= _FIRST_SHARPNESS / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
+    offset = _match_shares(z @ weights, np.log(shares), shares, tol=0.02)
     for _ in range(_MIXTURE_STEPS):
-        if prior is not None:
-            offset = _match_shares(z * scale, offset, prior)
-        memberships = softmax(z * scale + offset)
-        shares = (memberships.sum(axis=0) + 1 / k) / (n + 1)
-        inside = np.einsum("ij,ij->j", memberships, z) / (n * shares)
-        outside = -inside * shares / (1 - shares)
-        scale = np.maximum(inside - outside, 1e-3) / np.maximum(
-            1 + inside * outside, _LEAST_VARIANCE
-        )
-        if k == 2:  # the two scores say the same thing
-            scale /= 2
-        offset = np.log(shares) - scale * (inside + outside) / 2
-    return scale, offset if prior is None else _match_shares(z * scale, offset, prior)
+        memberships = softmax(z @ weights + offset).T
+        sizes = memberships.sum(axis=1) + 1e-3
+        means = memberships @ z / sizes[:, None]
+        within = total - means.T * (sizes / n) @ means
+        within.flat[:: k + 1] += (_SHRINKAGE + k / n) * np.trace(within) / k + _LEAST_VARIANCE
+        weights = np.linalg.solve(within, means.T)
+        offset = np.log(shares) - np.einsum("ij,ji->i", means, weights) / 2
+        if evidence.shares_are_known:
+            offset = _match_shares(z @ weights, offset, shares, tol=1e-4)
+    weights /= spread[:, None]
+    return Decision(weights, offset - mean @ weights).sharpened(_CAUTION)
 
 
-def _match_shares(logits: Array, offset: Array, shares: Array) -> Array:
+def _match_shares(logits: Array, offset: Array, shares: Array, tol: float) -> Array:
     """The offsets under which the mean probabilities are ``shares``, by Sinkhorn's iteration."""
     odds, factors = softmax(logits + offset), np.ones(len(shares))
-    for _ in range(200):
+    for _ in range(int(2 / tol**0.5)):
         change = shares * len(odds) / (factors * (1 / (odds @ factors) @ odds) + 1e-30)
-        factors = np.clip(factors * change, 1e-30, 1e30)
-        if abs(change - 1).max() < 1e-4:
+        factors = np.minimum(np.maximum(factors * change, 1e-30), 1e30)
+        if abs(change - 1).max() < tol:
             break
     return offset + np.log(factors)
 
 
-def class_mass(evidence: Evidence, prior: Array | None) -> Decision:
-    """Scale each class's scores so that their sum is in proportion to its share."""
-    scores = evidence.population()
-    mass = scores.mean(axis=0)
+def class_mass(evidence: Evidence) -> Decision:
+    """Scale each class's scores so that their sum is in proportion to its share, or equal."""
+    mass = evidence.population().mean(axis=0)
     if mass.min() <= 0:
         raise ValueError(
             "normalization='class_mass' needs each class's scores to have a positive sum, and "
             "they do not. Use normalization='standard', or a lower order."
         )
-    weights = (1 if prior is None else prior) / mass
-    return Decision(weights * _SHARPNESS / (_spread(evidence) * weights).mean(), 0 * mass)
+    return _scaled(evidence, (evidence.shares if evidence.shares_are_known else 1) / mass)
 
 
-def argmax(evidence: Evidence, prior: Array | None) -> Decision:
+def argmax(evidence: Evidence) -> Decision:
     """Let the largest raw score win."""
-    if prior is not None:
+    if evidence.shares_are_known:
         raise ValueError("class_prior has no effect with normalization=None; drop one of them.")
-    spread = _spread(evidence)
-    return Decision(np.full_like(spread, _SHARPNESS / spread.mean()), 0 * spread)
+    return _scaled(evidence, np.ones_like(evidence.shares))
 
 
-def _spread(evidence: Evidence) -> Array:
-    """Each class's standard deviation; the labeled rows' where the others all score alike."""
-    spread = evidence.population().std(axis=0)
-    overall = np.vstack([evidence.unlabeled, evidence.labeled]).std(axis=0)
-    spread = np.where(spread > 1e-10 * overall, spread, overall)
-    return np.where(spread > 0, spread, 1)
+def _scaled(evidence: Evidence, factors: Array) -> Decision:
+    sharpness = _CAUTION * _FIRST_SHARPNESS / (evidence.spread() * factors).mean()
+    return Decision(np.diag(factors), 0 * factors).sharpened(sharpness)

@@ -56,7 +56,7 @@ class Neighbors:
         with own_threads():
             if self._tree is not None:
                 squares, indices = self._ask_tree(points, list(range(1, k + 2)), thread_count())
-                return _nearest_others(squares, indices, k)
+                return nearest_others(squares, indices, k)
             if len(points) > EXACT_ROWS and not sparse.issparse(points.rows) and find_spec("faiss"):
                 from cksl._approximate import propose
 
@@ -117,10 +117,11 @@ def candidate_distances(queries: Points, points: Points, candidates: Array) -> A
 
 def rerank(points: Points, candidates: Array, k: int) -> tuple[Array, Array]:
     """The k nearest other points to each dense point, among the candidates proposed for it."""
-    return _nearest_others(candidate_distances(points, points, candidates), candidates, k)
+    return nearest_others(candidate_distances(points, points, candidates), candidates, k)
 
 
-def _nearest_others(squares: Array, indices: Array, k: int) -> tuple[Array, Array]:
+def nearest_others(squares: Array, indices: Array, k: int) -> tuple[Array, Array]:
+    """The k nearest of each point's neighbors, itself aside."""
     squares[indices == np.arange(len(indices))[:, None]] = np.inf
     nearest = np.argpartition(squares, k - 1, axis=1)[:, :k]
     return np.take_along_axis(squares, nearest, 1), np.take_along_axis(indices, nearest, 1)

@@ -4,7 +4,7 @@ A candidate's scores are f = C[:, l] a + b, with (C_ll + s I) a + b = y and Σ a
 map from y to a, leaving group g out takes H[:, g] a_g / H_gg from a, so one small inverse gives
 every held-out score. Candidates are standardized, class by class, and averaged with the weights
 
-    w ∝ (held-out squared error)^(−0.4 · labels) · (1 − separation)^(−clustering),
+    w ∝ (held-out squared error)^(−0.3 · labels) · (1 − separation)^(−clustering),
 
 where separation is the share of the scores' variance that lies between the predicted classes.
 The second factor needs no labels: it decides when there are too few to hold any out.
@@ -21,8 +21,8 @@ from cksl._types import Array
 
 # In units of the prior variance of a score: for classes that are apart, and that overlap.
 NOISES = (0.03, 0.3)
-# A Gaussian likelihood would give 0.5; held-out errors are correlated, and say a little less.
-_TRUST_PER_LABEL = 0.4
+# A Gaussian likelihood would give 0.5; held-out errors are correlated, and say less.
+_TRUST_PER_LABEL = 0.3
 _MOST_SEPARATION = 0.99
 
 

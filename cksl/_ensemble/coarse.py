@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from cksl._input.frame import with_data
 from cksl._operators.graph import Graph
+from cksl._sampling import evenly
 from cksl._solvers.krylov import eigh
 from cksl._types import Array
 
@@ -29,7 +30,7 @@ def slow_modes(graph: Graph, classes: int) -> tuple[Array, Array] | None:
     """
     count = min(max(_CELLS, _CELLS_PER_CLASS * classes), graph.n)
     # Spacing the seeds by degree makes them independent of the order of the rows.
-    seeds = np.argsort(graph.degrees())[(2 * np.arange(count) + 1) * graph.n // (2 * count)]
+    seeds = evenly(graph.degrees(), count)
     cells = _nearest_seed(graph, seeds)
 
     pooling = sparse.csr_array((np.ones(graph.n), cells, np.arange(graph.n + 1)))

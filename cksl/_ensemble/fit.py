@@ -1,10 +1,11 @@
-"""Build the three views of a table, weigh their candidates, and add up the scores."""
+"""Build the views of a table, weigh their candidates, and add up the scores."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from cksl._decision import HeldOut
+from cksl._accuracy import HeldOut
 from cksl._ensemble.candidates import NOISES, regress, weigh
 from cksl._ensemble.graph_view import GraphView
 from cksl._ensemble.groups import fair_order
@@ -14,8 +15,9 @@ from cksl._ensemble.views import Probes, View
 from cksl._input.frame import Points, Survey, squared_norms, survey
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._neighbors import EXACT_ROWS, Neighbors, rerank
+from cksl._neighbors import EXACT_ROWS, Neighbors, nearest_others, rerank
 from cksl._representations.base import warn_unreached
+from cksl._sampling import at_random
 from cksl._scorers import Scorer, SumScorer, exact_match, hash_rows
 from cksl._types import Array
 
@@ -24,7 +26,7 @@ _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
 _SAMPLE_ROWS = 2048  # enough for the spread and separation of a candidate's scores
 _JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
 _TAMED_AXES, _TAMED_NEIGHBORS = 30, 15
-_PLAIN_AXES, _PLAIN_NEIGHBORS = 50, 10
+_PLAIN_AXES, _PLAIN_NEIGHBORS = 40, 10
 _MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 _NEGLIGIBLE = 0.01  # a graph with less weight is dropped
 _KERNEL_FLOOR = 0.02  # the kernel keeps this much, to speak for the rows that no graph reaches
@@ -59,8 +61,9 @@ def fit_ensemble(table: Table, labels: Labels, rng: np.random.Generator) -> Ense
     rows, codes = nodes[inliers.position(labels.rows[order])], labels.codes[order]
     unlabeled = np.delete(np.arange(distinct.n), rows)
     population = unlabeled if 4 * len(unlabeled) > distinct.n else np.arange(distinct.n)
-    probes = Probes(rows, codes, rows[:_JUDGED_LABELS], _some(population, _SAMPLE_ROWS, rows_rng))
-    fitting = _some(np.arange(distinct.n), _FITTING_ROWS, rows_rng)
+    sample = population[at_random(len(population), _SAMPLE_ROWS, rows_rng)]
+    probes = Probes(rows, codes, rows[:_JUDGED_LABELS], sample)
+    fitting = at_random(distinct.n, _FITTING_ROWS, rows_rng)
     views = build_views(distinct, survey(Table(distinct.take(fitting))), probes, axes_rng)
 
     scorer, scores, held_out, weights = blend(views, probes)
@@ -80,8 +83,8 @@ def build_views(
     tamed = principal_components(*tamed_space(sample, dtype, rng), _TAMED_AXES, rng)
     return {
         "kernel": KernelView(table, tamed, probes),
-        "component graph": _component_graph(table, tamed, _TAMED_NEIGHBORS, probes),
-        "row graph": _row_graph(table, sample, dtype, probes, rng),
+        "standardized components": _component_graph(table, tamed, _TAMED_NEIGHBORS, probes),
+        **_plain_graphs(table, sample, dtype, probes, rng),
     }
 
 
@@ -90,21 +93,28 @@ def _component_graph(table: Table, components: Components, k: int, probes: Probe
     return GraphView(components, points, _nearest(points, k), probes)
 
 
-def _row_graph(
+def _plain_graphs(
     table: Table, sample: Survey, dtype: np.dtype, probes: Probes, rng: np.random.Generator
-) -> GraphView:
+) -> dict[str, View]:
+    """The graphs of the columns in their own units: of their components, of all, or both."""
     space, placed = plain_space(sample, dtype)
-    components = None
-    if table.n > _SMALL and table.p > _PLAIN_AXES:
+    views: dict[str, View] = {}
+    search = partial(_nearest, k=_PLAIN_NEIGHBORS)
+    if table.p > _PLAIN_AXES:
         components = principal_components(space, placed, _PLAIN_AXES, rng)
-        if table.n > EXACT_ROWS or components.variances.sum() > _MOST_VARIANCE * components.total:
-            return _component_graph(table, components, _PLAIN_NEIGHBORS, probes)
+        reduced = _place(table, components)
+        suffice = components.variances.sum() > _MOST_VARIANCE * components.total
+        alone = table.n > (_SMALL if suffice else EXACT_ROWS)
+        proposes = table.n > _SMALL and not (alone or table.sparse)
+        proposed = _nearest(reduced, (3 if proposes else 1) * _PLAIN_NEIGHBORS)
+        own = nearest_others(*proposed, _PLAIN_NEIGHBORS) if proposes else proposed
+        views["components"] = GraphView(components, reduced, own, probes)
+        if alone:
+            return views
+        if proposes:
+            search = partial(rerank, candidates=proposed[1], k=_PLAIN_NEIGHBORS)
     points = placed if len(placed) == table.n else _place(table, space)
-    if components is None or table.sparse:
-        return GraphView(space, points, _nearest(points, _PLAIN_NEIGHBORS), probes)
-    rough = components.along_axes(points)
-    proposed = _nearest(Points(rough, squared_norms(rough)), 3 * _PLAIN_NEIGHBORS)[1]
-    return GraphView(space, points, rerank(points, proposed, _PLAIN_NEIGHBORS), probes)
+    return {**views, "rows": GraphView(space, points, search(points), probes)}
 
 
 def blend(
@@ -136,10 +146,6 @@ def blend(
     view_weights = {name: float(w.sum() / total) for name, w in weights.items()}
     usable_held_out = HeldOut(held_out[usable], codes[usable])
     return SumScorer(scorers), np.sum(scores, axis=0), usable_held_out, view_weights
-
-
-def _some(rows: Array, count: int, rng: np.random.Generator) -> Array:
-    return rows if len(rows) <= count else np.sort(rng.choice(rows, count, replace=False))
 
 
 def _place(table: Table, space: Space | Components) -> Points:

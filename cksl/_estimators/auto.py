@@ -14,9 +14,9 @@ from cksl._input.table import Table
 class AutoClassifier(Classifier):
     """Few-label classification with nothing to tune.
 
-    It fits a kernel and two nearest-neighbor graphs, each at several reaches, and averages them by
-    how well they predict held-out labels. The kernel does best on noisy data with many columns,
-    and the graphs on curved clusters.
+    It fits a kernel and up to three nearest-neighbor graphs, each at several reaches, and averages
+    them by how well they predict held-out labels. The kernel does best on noisy data with many
+    columns, and the graphs on curved clusters.
 
     Parameters
     ----------
@@ -28,9 +28,10 @@ class AutoClassifier(Classifier):
     ----------
     $fitted
     view_weights_ : dict
-        How far each view was trusted; the weights sum to 1. "kernel" and "component graph" see
-        standardized columns, the latter through their top principal components. "row graph" sees
-        the columns in their own units.
+        How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel on
+        standardized columns. The others are graphs: "standardized components" on the principal
+        components of those columns, "components" on those of the columns in their own units, and
+        "rows" on the columns themselves. A table may get only one of the last two.
 
     Examples
     --------

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
-from cksl import _decision
-from cksl._accuracy import calibrate
-from cksl._decision import Decision, Evidence, HeldOut
+from cksl._accuracy import HeldOut, calibrate
+from cksl._decision import Decision, Evidence, mixture
+from cksl._evidence import gather
 from cksl._input.frame import Points
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import check_parameters, read_prior
@@ -22,8 +22,6 @@ from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
 from cksl._scorers import Scorer
 from cksl._types import Array, Rows
-
-_MOST_EVIDENCE = 30_000  # rows whose scores set the decision; more would not move it
 
 
 class Learned(NamedTuple):
@@ -51,8 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _learn(self, table: Table, labels: Labels) -> Learned:
         """Compute the scores, and set the fitted attributes that are the subclass's own."""
 
-    def _decide(self, evidence: Evidence, prior: Array | None) -> Decision:
-        return _decision.standardized(evidence, prior)
+    def _decide(self, evidence: Evidence) -> Decision:
+        return mixture(evidence)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from labeled and unlabeled rows together.
@@ -81,8 +79,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             learned = self._learn(table, labels)
             self.classes_, self.unlabeled_ = labels.classes, labels.marker
             self.scores_ = _all_scores(table, learned)
-            evidence = _evidence(table, labels, learned, self.scores_)
-            self._decision = self._decide(evidence, prior)
+            rescored = partial(table.take, then=learned.scorer)
+            scores_at = rescored if table.distributed else self.scores_.__getitem__
+            evidence = gather(learned.inliers, labels, scores_at, prior, self._pairwise)
+            self._decision = self._decide(evidence)
             if learned.held_out is not None:
                 self._decision, self._accuracy = calibrate(
                     self._decision, evidence, learned.held_out
@@ -148,6 +148,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         code = vars(ours)["__init__"].__code__  # get_params would take a tenth of a small fit
         return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
 
+    @property
+    def _pairwise(self) -> bool:
+        return getattr(self, "kernel", None) == "precomputed"
+
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
@@ -158,7 +162,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
+        tags.input_tags.pairwise = self._pairwise
         return tags
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -209,16 +213,3 @@ def _all_scores(table: Table, learned: Learned) -> Array:
     scores[scored.original(np.arange(scored.n))] = known
     scores[scored.left_out] = table.only(scored.left_out).map(scorer, scorer.block)
     return scores
-
-
-def _evidence(table: Table, labels: Labels, learned: Learned, scores: Array) -> Evidence:
-    def sample(n: int) -> Array:
-        if n <= _MOST_EVIDENCE:
-            return np.arange(n)
-        return np.sort(np.random.default_rng(0).choice(n, _MOST_EVIDENCE, replace=False))
-
-    unlabeled = learned.inliers.without(learned.inliers.position(labels.rows))
-    some = sample(len(labels.rows))
-    rows = np.concatenate([labels.rows[some], unlabeled.original(sample(unlabeled.n))])
-    values = table.take(rows, learned.scorer) if table.distributed else scores[rows]
-    return Evidence(values[len(some) :], values[: len(some)], labels.codes[some])

@@ -12,10 +12,9 @@ from cksl._input.labels import Labels
 from cksl._input.table import Table
 from cksl._representations.choose import store
 from cksl._solvers.laplacian import harmonic
-from cksl._types import Array
 
 _DECISIONS = {
-    "standard": _decision.standardized,
+    "standard": _decision.mixture,
     "class_mass": _decision.class_mass,
     None: _decision.argmax,
 }
@@ -38,7 +37,7 @@ class LaplacianClassifier(KernelClassifier):
     label_weight : float
         The weight of the labels' squared error; inf clamps them.
     normalization : {"standard", "class_mass", None}
-        How scores become classes: standardized class by class; scaled so that each class's sum is
+        How scores become classes: as in every other estimator; scaled so that each class's sum is
         in proportion to ``class_prior``, or equal; or compared as they are.
     $solver
     $iteration
@@ -93,5 +92,5 @@ class LaplacianClassifier(KernelClassifier):
         solution = harmonic(*problem, solver=self.solver, tol=self.tol, max_iter=self.max_iter)
         return self._averaged(graph, self._record(solution))
 
-    def _decide(self, evidence: Evidence, prior: Array | None) -> Decision:
-        return _DECISIONS[self.normalization](evidence, prior)
+    def _decide(self, evidence: Evidence) -> Decision:
+        return _DECISIONS[self.normalization](evidence)

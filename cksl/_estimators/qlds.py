@@ -96,11 +96,14 @@ class QLDSClassifier(KernelClassifier):
     def _learn(self, table: Table, labels: Labels) -> Learned:
         rows = represent(table, labels, self)
         reg = 1.0 if isinstance(self.reg, str) else self.reg
-        alphas_l = reg * ALPHAS_L if self.alpha_l == "auto" else np.array([self.alpha_l])
+        # Past 10 n, α_l only interpolates the labels more exactly.
+        grid_l = ALPHAS_L[: np.searchsorted(ALPHAS_L, 10 * table.n, side="right")]
+        alphas_l = reg * grid_l if self.alpha_l == "auto" else np.array([self.alpha_l])
         alphas_u = reg * ALPHAS_U if self.alpha_u == "auto" else np.array([self.alpha_u])
         pair = float(alphas_l[0]), float(alphas_u[0])
         if len(alphas_l) * len(alphas_u) > 1:
-            pair = choose_qlds(trial(rows), reg, alphas_l, alphas_u, self.selection)
+            share = len(labels.rows) / table.n
+            pair = choose_qlds(trial(rows), reg, alphas_l, alphas_u, self.selection, share)
         top = rows.spectrum[1]
         check_convex(rows.kernel, top, rows.rows, reg, *pair)
         system = qlds(rows.kernel, rows.rows, reg * top, *pair)
@@ -121,7 +124,7 @@ class QLDSClassifier(KernelClassifier):
         if self.kernel != "linear" or not isinstance(self._scorer, LinearScorer):
             raise AttributeError("coef_ and intercept_ need kernel='linear' and no integer rank.")
         weights, offset = self._scorer.in_original_units()
-        coef, intercept = (weights * self._decision.scale).T, self._decision.logits(offset)
+        coef, intercept = (weights @ self._decision.weights).T, self._decision.logits(offset)
         if len(self.classes_) == 2:
             return np.diff(coef, axis=0), np.diff(intercept)
         return coef, intercept

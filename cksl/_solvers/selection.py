@@ -1,31 +1,34 @@
 """Choose the centered kernel's α and QLDS's (α_l, α_u) from the labels alone.
 
 Candidates are judged by how well their held-out predictions correlate with the labels, class by
-class. One Krylov space or Chebyshev sweep from the labeled rows serves the whole grid.
+class. A few labels leave the best one in doubt, so the choice is the candidate that agrees most
+with all the others, each weighted by its likelihood. One Krylov space or Chebyshev sweep from the
+labeled rows serves the whole grid.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 
 from cksl._operators.base import Operator
+from cksl._sampling import evenly
 from cksl._solvers.filters import Chebyshev, Filter, Filters, Ritz
 from cksl._solvers.held_out import held_out
 from cksl._types import Array
 
 # α = (1 + t) · top(K), for these t.
 GAPS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
-ALPHAS_L = np.array([0, 0.3, 1, 3, 10, 100, 1e3, 1e4])
+ALPHAS_L = np.array([0, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6])
 ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 1])
 
 _MOST_FITTED = 64  # each label that is fitted costs one column of every product
 _MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
 _MOST_CLASSES = 16
 _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
-# With two classes the top eigenvector is so often the answer that another candidate must beat it
-# by this much in log-likelihood.
-_LEAD = 4
+# With two classes the top eigenvector is so often the answer that its candidate starts this far
+# ahead in log-likelihood. QLDS has ten times as many rivals.
+_LEADS = {"alpha": 2, "qlds": 5.5}
+_TRUST = 0.7  # held-out predictions share their training labels, and count for less than new ones
 
 
 class Trial:
@@ -67,55 +70,56 @@ class Trial:
         winners = _standardized(predictions).argmax(axis=-1)
         return np.mean(winners == self.targets.argmax(axis=1), axis=-1)
 
-    def log_weight(self, predictions: Array) -> Array:
-        """The log-likelihood of two Gaussians with the separation that the correlation implies."""
+    def choose(self, predictions: Array, usual: int, lead: float) -> int:
+        """The safest candidate. With two classes, the ``usual`` one starts with a lead."""
+        if not self.judged.any():
+            return usual
+        # The log-likelihood of two Gaussians with the separation that the correlation implies.
         r = np.minimum(self.correlation(predictions), 0.99)
-        return -len(self.targets) / 2 * np.log1p(-r * abs(r))
+        merits = -_TRUST * len(self.targets) / 2 * np.log1p(-r * abs(r))
+        merits[usual] += lead * (self.classes == 2)
+        flat = _standardized(predictions).reshape(len(predictions), -1)
+        return int(np.argmax(flat @ (np.exp(merits - merits.max()) @ flat)))
 
 
 def choose_alpha(trial: Trial, order: int, label_weight: float) -> float:
     """α / top(K) for the centered kernel, whose covariance is (I − K/α)^−order."""
-    gaps = GAPS[(trial.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
-    if not len(gaps):
-        return 1 + GAPS[-3]
-    if not trial.judged.any():
-        return 1 + (gaps[0] if trial.classes == 2 or trial.least_gap == _GRAPH_GAP else 1)
+    alphas = 1 + GAPS[(trial.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
 
-    def log_weight(alpha: float) -> float:
+    def predict(alpha: float) -> Array:
         # The identity in C acts as noise, so it moves there.
         noise = np.array([1 + alpha**order / label_weight])
-        return trial.log_weight(trial.predict(lambda v: (1 - v / alpha) ** -order - 1, noise))[0]
+        return trial.predict(lambda v: (1 - v / alpha) ** -order - 1, noise)[0]
 
-    weights = np.array([log_weight(1 + gap) for gap in gaps])
-    return 1 + gaps[np.argmax(weights)]
+    close = trial.classes == 2 or trial.least_gap == _GRAPH_GAP
+    usual = int(np.searchsorted(alphas, 1.01 if close else 2))
+    return alphas[trial.choose(np.array(list(map(predict, alphas))), usual, _LEADS["alpha"])]
 
 
 def choose_qlds(
-    trial: Trial, reg: float, alphas_l: Array, alphas_u: Array, selection: str
+    trial: Trial, reg: float, alphas_l: Array, alphas_u: Array, selection: str, share: float
 ) -> tuple[float, float]:
-    """The best pair on the grid, for λ = reg · top(K). The covariance is K (λ − α_u K)⁻¹."""
-    pairs, merits = [], []
-    for alpha_u in alphas_u:
+    """The best pair on the grid, for λ = reg · top(K), when this share of the rows is labeled.
+
+    The covariance is K (λ − α_u K)⁻¹.
+    """
+
+    def predict(alpha_u: float) -> Array:
         pole = max(reg, alpha_u * (1 + trial.least_gap))
         # With both weights at 0 the noise is infinite; any large value ranks the rows alike.
         noises = 1 / np.maximum(alphas_l + alpha_u, 1e-6)
-        predictions = trial.predict(partial(_qlds_covariance, pole, alpha_u), noises)
-        pairs += [(float(alpha_l), float(alpha_u)) for alpha_l in alphas_l]
-        if not trial.judged.any():
-            merits.append(np.zeros(len(alphas_l)))
-        elif selection == "cv":  # the correlation only breaks ties
-            merits.append(trial.accuracy(predictions) + 1e-4 * trial.correlation(predictions))
-        else:
-            merits.append(trial.log_weight(predictions))
-    merit = np.concatenate(merits)
-    usual = (0.0, max(alphas_u)) if trial.classes == 2 else (10.0, 0.5)
-    if usual in pairs:
-        merit[pairs.index(usual)] += _LEAD if trial.classes == 2 and selection == "theory" else 1e-9
-    return pairs[np.argmax(merit)]
+        return trial.predict(lambda v: v / (pole - alpha_u * v), noises)
 
-
-def _qlds_covariance(reg: float, alpha_u: float, values: Array) -> Array:
-    return values / (reg - alpha_u * values)
+    predictions = np.concatenate(list(map(predict, alphas_u)))
+    # The labels usually pull a tenth as hard as the top eigenvector, or ten times as hard.
+    pull, alpha_u = (0.1, reg) if trial.classes == 2 else (10, reg / 2)
+    usual = abs(alphas_u - alpha_u).argmin() * len(alphas_l)
+    usual += abs(np.log(abs(alphas_l) * share / (pull * reg) + 1e-9)).argmin()
+    if selection == "cv" and trial.judged.any():  # the correlation only breaks ties
+        best = int(np.argmax(trial.accuracy(predictions) + 1e-4 * trial.correlation(predictions)))
+    else:
+        best = trial.choose(predictions, int(usual), _LEADS["qlds"])
+    return float(alphas_l[best % len(alphas_l)]), float(alphas_u[best // len(alphas_l)])
 
 
 def _standardized(values: Array) -> Array:
@@ -140,14 +144,8 @@ def _sample(kernel: Operator, rows: Array, targets: Array, codes: Array) -> tupl
     fitted, others = [], []
     for code in classes:
         members = np.flatnonzero(codes == code)
-        members = members[np.argsort(typical[members])]
-        members = members[_evenly(len(members), _MOST_SEEN // len(classes))]
-        chosen = _evenly(len(members), _MOST_FITTED // len(classes))
+        members = members[evenly(typical[members], _MOST_SEEN // len(classes))]
+        chosen = evenly(typical[members], _MOST_FITTED // len(classes))
         fitted.append(members[chosen])
         others.append(np.delete(members, chosen))
     return np.concatenate(fitted + others), sum(map(len, fitted))
-
-
-def _evenly(n: int, count: int) -> Array:
-    count = min(n, count)
-    return (2 * np.arange(count) + 1) * n // (2 * count)
