@@ -1,22 +1,26 @@
 """Estimate accuracy from held-out labels, and make the probabilities agree with it.
 
-The estimate is a Beta posterior. Its prior is the model's own confidence, which knows nothing of
-mistakes but has seen every row; each held-out label then counts as a hit or a miss.
+The estimate is a Beta posterior. Its prior comes from the model's confidence and the agreement of
+its views, which know nothing of mistakes but have seen every row; each held-out label then counts
+as a hit or a miss.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, expit, logit
 
 from cksl._decision import Decision, Evidence
 from cksl._runtime.state import saved
 from cksl._types import Array
 
-# The next three were set on the accuracy suite.
-_PRIOR_SHARPNESS = 1  # logits times this give a confidence that is right on average
-_PRIOR_LABELS = 8  # how many labels that confidence is worth
-_INDEPENDENCE = 0.55  # held-out predictions share their training labels, so each counts for less
+# The prior's log-odds weigh 1, the log-odds of the confidence, the agreement and the log of the
+# number of classes. They were fitted on 1,400 random tasks, and checked on the accuracy suite.
+_PRIOR = (-0.86, 0.43, 2.04, -0.42)
+_PRIOR_LABELS = 30  # its weight in the estimate
+# The interval is wider than those counts imply: the prior errs alike on all the rows of a table,
+# and held-out predictions share their training labels.
+_PRIOR_WORTH, _LABEL_WORTH = 10, 0.45
 _MOST_ROWS = 2048  # enough for a mean confidence
 _SHARPNESSES = (1e-3, 30)
 
@@ -56,12 +60,14 @@ def calibrate(
     def confidence(sharpness: float) -> float:
         return float(np.mean(1 / np.exp(sharpness * gaps).sum(axis=1)))
 
+    # Each view's scores have variance 1, so their average has less unless they agree.
+    traits = (1, logit(min(confidence(1), 0.9999)), evidence.spread().mean(), np.log(gaps.shape[1]))
+    prior, count = float(expit(np.dot(_PRIOR, traits))), len(held_out.codes)
     hits = np.count_nonzero(decision.logits(held_out.scores).argmax(axis=1) == held_out.codes)
-    count = len(held_out.codes) + _PRIOR_LABELS
-    estimate = (int(hits) + _PRIOR_LABELS * confidence(_PRIOR_SHARPNESS)) / count
+    estimate = (int(hits) + _PRIOR_LABELS * prior) / (count + _PRIOR_LABELS)
 
     low, high = _SHARPNESSES
     for _ in range(12):  # bisection, to a quarter of a percent
         middle = (low * high) ** 0.5
         low, high = (middle, high) if confidence(middle) < estimate else (low, middle)
-    return decision.sharpened(low), Accuracy(estimate, _INDEPENDENCE * count)
+    return decision.sharpened(low), Accuracy(estimate, _PRIOR_WORTH + _LABEL_WORTH * count)

@@ -77,8 +77,10 @@ def sparse_product(const int64_t[::1] indptr, const int32_t[::1] indices, const 
     """Set y = a A x + b x + c y on rows [start, stop) of the CSR matrix A."""
     assert stop <= y.shape[0] == indptr.shape[0] - 1 and x.shape[1] == y.shape[1]
     assert b == 0 or x.shape[0] == y.shape[0]
+    cdef const int32_t *columns = &indices[0] if indices.shape[0] else NULL  # A may have no entry
+    cdef const floating *values = &data[0] if data.shape[0] else NULL
     with nogil:
-        loops(&x[0, 0]).sparse_product(&indptr[0], &indices[0], &data[0], start, stop, &x[0, 0],
+        loops(&x[0, 0]).sparse_product(&indptr[0], columns, values, start, stop, &x[0, 0],
                                        &y[0, 0], x.shape[1], a, b, c)
 
 

@@ -15,7 +15,6 @@ from cksl._types import Array
 # These were set on the accuracy suite, and checked on random tasks made from other classes.
 _FIRST_SHARPNESS = 4  # logits per standard deviation, in the guess that the mixture starts from
 _DECORRELATION = 1 / 4  # of the scores for that guess; 1/2 would whiten them, noise included
-_MIXTURE_STEPS = 3  # with more, the mixture drifts toward clusters that are not the classes
 _SHRINKAGE = 0.01
 _CAUTION = 0.5  # a mixture takes its own clusters for the classes, and is twice too sure
 _LEAST_VARIANCE = 0.01  # within a class, as a share of the whole
@@ -78,8 +77,12 @@ def softmax(logits: Array) -> Array:
     return odds.T
 
 
-def mixture(evidence: Evidence) -> Decision:
-    """The log-posterior of the Gaussian mixture, held to the shares if they are known."""
+def mixture(evidence: Evidence, steps: int = 3) -> Decision:
+    """The log-posterior of the Gaussian mixture, held to the shares if they are known.
+
+    Each step of EM unmasks classes, and drifts toward clusters that are not the classes. Two
+    classes cannot mask, and take one step.
+    """
     scores, shares = evidence.population(), evidence.shares
     mean, spread = scores.mean(axis=0), evidence.spread()
     z = (scores[:: -(-scores.size // _MOST_VALUES)] - mean) / spread
@@ -91,7 +94,7 @@ def mixture(evidence: Evidence) -> Decision:
     variances = np.einsum("ij,ij->j", weights, total @ weights)
     weights *= _FIRST_SHARPNESS / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
     offset = _match_shares(z @ weights, np.log(shares), shares, tol=0.02)
-    for _ in range(_MIXTURE_STEPS):
+    for _ in range(steps if k > 2 else 1):
         memberships = softmax(z @ weights + offset).T
         sizes = memberships.sum(axis=1) + 1e-3
         means = memberships @ z / sizes[:, None]

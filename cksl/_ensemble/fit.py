@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from cksl._accuracy import HeldOut
 from cksl._ensemble.candidates import NOISES, regress, weigh
@@ -34,13 +35,13 @@ _KERNEL_FLOOR = 0.02  # the kernel keeps this much, to speak for the rows that n
 
 @dataclass(frozen=True)
 class Ensemble:
-    """``scores`` and ``points`` belong to the rows of ``distinct``."""
+    """``scores`` belong to the rows of ``distinct``, and ``layout`` to all."""
 
     scorer: Scorer
     inliers: Table
     distinct: Table
     scores: Array
-    points: Points  # in the graph that has the most weight
+    layout: Array  # the coordinates in the most trusted graph that has few
     held_out: HeldOut
     view_weights: dict[str, float]
 
@@ -70,9 +71,11 @@ def fit_ensemble(table: Table, labels: Labels, rng: np.random.Generator) -> Ense
     graphs = {name: view for name, view in views.items() if isinstance(view, GraphView)}
     reached = np.any([view.reached for view in graphs.values()], axis=0)
     warn_unreached(np.where(reached, 0, -1)[nodes])
-    points = graphs[max(graphs, key=weights.__getitem__)].points
+    narrow = [name for name in graphs if name != "rows" or table.p <= _PLAIN_AXES]
+    best = graphs[max(narrow, key=weights.__getitem__)]
+    layout = table.complete(distinct, _dense(best.points), lambda rows: _dense(best.place(rows)))
     scorer = exact_match(hashes[kept], scores, rows, scorer)
-    return Ensemble(scorer, inliers, distinct, scores, points, held_out, weights)
+    return Ensemble(scorer, inliers, distinct, scores, layout, held_out, weights)
 
 
 def build_views(
@@ -146,6 +149,10 @@ def blend(
     view_weights = {name: float(w.sum() / total) for name, w in weights.items()}
     usable_held_out = HeldOut(held_out[usable], codes[usable])
     return SumScorer(scorers), np.sum(scores, axis=0), usable_held_out, view_weights
+
+
+def _dense(points: Points) -> Array:
+    return points.rows.toarray() if sparse.issparse(points.rows) else points.rows
 
 
 def _place(table: Table, space: Space | Components) -> Points:

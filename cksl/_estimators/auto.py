@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cksl._decision import Decision, Evidence, mixture
 from cksl._ensemble.fit import fit_ensemble
 from cksl._estimators.base import Classifier, Learned
 from cksl._estimators.documentation import documented
@@ -62,7 +63,7 @@ class AutoClassifier(Classifier):
         """Estimate the accuracy on the unlabeled rows, without a test set.
 
         Each label is predicted from the others, with views weighed without it. The model's own
-        confidence counts as a few more labels.
+        confidence and the agreement of its views count as some more labels.
 
         Returns
         -------
@@ -77,6 +78,9 @@ class AutoClassifier(Classifier):
         self._check_fitted()
         return self._accuracy.estimate, *self._accuracy.interval()
 
+    def _decide(self, evidence: Evidence) -> Decision:
+        return mixture(evidence, steps=1)  # the graphs have followed the clusters already
+
     def _learn(self, table: Table, labels: Labels) -> Learned:
         if table.distributed:
             raise ValueError(
@@ -90,6 +94,6 @@ class AutoClassifier(Classifier):
             fitted.inliers,
             fitted.distinct,
             fitted.scores,
-            fitted.points,
+            fitted.layout,
             fitted.held_out,
         )

@@ -14,13 +14,13 @@ from sklearn.utils.validation import validate_data
 from cksl._accuracy import HeldOut, calibrate
 from cksl._decision import Decision, Evidence, mixture
 from cksl._evidence import gather
-from cksl._input.frame import Points
 from cksl._input.labels import Labels, labels_to_score, read_labels
-from cksl._input.parameters import check_parameters, read_prior
+from cksl._input.parameters import COUNT, check, check_parameters, read_prior
 from cksl._input.table import Table, read_table
 from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
 from cksl._scorers import Scorer
+from cksl._suggestions import suggest
 from cksl._types import Array, Rows
 
 
@@ -28,13 +28,14 @@ class Learned(NamedTuple):
     """A scorer, and the rows that were not set aside as grossly distant.
 
     ``scores`` are those of the rows of ``scored``. Any other rows go through the scorer.
+    ``layout`` has coordinates for every row, if there are better ones than the scores.
     """
 
     scorer: Scorer
     inliers: Table
     scored: Table
     scores: Array | None
-    points: Points | None = None
+    layout: Array | None = None
     held_out: HeldOut | None = None
 
 
@@ -79,6 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             learned = self._learn(table, labels)
             self.classes_, self.unlabeled_ = labels.classes, labels.marker
             self.scores_ = _all_scores(table, learned)
+            self._layout = self.scores_ if learned.layout is None else learned.layout
             rescored = partial(table.take, then=learned.scorer)
             scores_at = rescored if table.distributed else self.scores_.__getitem__
             evidence = gather(learned.inliers, labels, scores_at, prior, self._pairwise)
@@ -120,6 +122,19 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             predicted = np.asarray(table.only(rows).map(predict, self._scorer.block))
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(predicted == truth, weights=weights))
+
+    def suggest(self, n: int = 1) -> Array:
+        """Return the positions of n unlabeled training rows that are most worth labeling.
+
+        They are typical of regions where the model is unsure, and far from each other and from the
+        labels. The best comes first. Label them and fit again.
+        """
+        self._check_fitted()
+        check("n", n, COUNT)
+        if n > (left := len(self._layout) - len(self._labeled)):
+            raise ValueError(f"n={n} is not valid; use at most the {left} unlabeled rows.")
+        with own_threads():
+            return suggest(self._layout, self.label_distributions_, self._labeled, n)
 
     def _apply(self, X: Any, step: Callable[[Scorer, Decision, Array, Rows], Array]) -> Array:
         self._check_fitted()
@@ -207,9 +222,4 @@ def _all_scores(table: Table, learned: Learned) -> Array:
     scorer, scored, known = learned.scorer, learned.scored, learned.scores
     if known is None:
         return table.map(scorer, scorer.block, "scores")
-    if scored.n == table.n:
-        return known
-    scores = np.empty((table.n, known.shape[1]))
-    scores[scored.original(np.arange(scored.n))] = known
-    scores[scored.left_out] = table.only(scored.left_out).map(scorer, scorer.block)
-    return scores
+    return table.complete(scored, known, scorer, scorer.block)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -102,8 +103,8 @@ def _table(chunk: Array, left_out: Array) -> Table:
 
 @dask.delayed
 def _run(job: Callable[..., Any], *arguments: Any) -> Any:
-    with own_threads():
-        return job(*arguments)
+    with own_threads():  # arrays arrive at any offset in a message, and their copies are aligned
+        return deepcopy(job)(*arguments)
 
 
 def gather_labels(y: Any, unlabeled: Any) -> tuple[int, Any, Array, Array]:

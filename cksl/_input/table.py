@@ -60,7 +60,7 @@ class Table:
             positions = self.original(positions)
         whole = isinstance(positions, slice) and positions.indices(self.n) == (0, self.n, 1)
         rows = self.data if whole else self.data[positions]
-        return then(rows if self.sparse else np.ascontiguousarray(rows, dtype=self.dtype))
+        return then(rows if self.sparse else np.require(rows, self.dtype, "CAE"))
 
     def blocks(self, size: int | None = None) -> list[slice]:
         """The positions, in slices of ``size`` rows or of a size that stays in cache."""
@@ -79,6 +79,17 @@ class Table:
     ) -> Array:
         """Add up ``function`` of each block."""
         return parallel_sum(lambda block: self.take(block, function), self.blocks(size), stage)
+
+    def complete(
+        self, part: Self, known: Array, function: Callable[[Rows], Array], size: int | None = None
+    ) -> Array:
+        """``map`` of a whole table, where the result is ``known`` for a ``part`` of its rows."""
+        if part.n == self.n:
+            return known
+        values = np.empty((self.n, known.shape[1]), known.dtype)
+        values[part.original(np.arange(part.n))] = known
+        values[part.left_out] = self.only(part.left_out).map(function, size)
+        return values
 
     def keep(self, result: Any) -> Any:
         """A result of ``map`` that is computed once however often it is read."""
@@ -118,7 +129,8 @@ def read_table(X: Any, name: str = "X") -> Table:
         )
     if sparse.issparse(data):
         data = sparse.csr_array(data, dtype=_working_dtype(data.dtype))
-        contiguous = all(part.flags.c_contiguous for part in (data.data, data.indices, data.indptr))
+        parts = (data.data, data.indices, data.indptr)
+        contiguous = all(part.flags.c_contiguous and part.flags.aligned for part in parts)
         if not (contiguous and data.has_canonical_format):
             data = data.copy()
             data.sum_duplicates()

@@ -28,11 +28,20 @@ def _blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, threads: int) -> None:
+    """From 3.8, threadpoolctl ignores every thread but the first that set OpenBLAS's count."""
+    disown = getattr(library, "clear_controlling_thread", lambda force: None)
+    disown(force=True)
+    library.set_num_threads(threads)
+    disown(force=True)
+
+
 class _Process:
     """The pool, and the hold on BLAS, which is process-wide and so shared by concurrent fits."""
 
     def __init__(self) -> None:
         self.holders = 0
+        self.own = threading.local()  # each thread's share of the holds
         self.blas_threads: list[int] = []
         self.start()
 
@@ -40,8 +49,14 @@ class _Process:
         """Begin afresh, as a forked child must: it has none of its parent's threads."""
         self.lock = threading.Lock()
         self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="cksl")
+        if lost := self.holders - getattr(self.own, "holds", 0):
+            self._count(-lost)
 
     def hold(self, change: int) -> None:
+        self.own.holds = getattr(self.own, "holds", 0) + change
+        self._count(change)
+
+    def _count(self, change: int) -> None:
         with self.lock:
             libraries = _blas_libraries()
             if self.holders == 0:
@@ -49,7 +64,7 @@ class _Process:
             was_held, self.holders = self.holders > 0, self.holders + change
             if was_held != (self.holders > 0):
                 for library, threads in zip(libraries, self.blas_threads, strict=True):
-                    library.set_num_threads(threads if was_held else 1)
+                    _set_threads(library, threads if was_held else 1)
 
 
 _process = _Process()
