@@ -8,23 +8,20 @@ vote counts as far as the label counts give reason to doubt that the classes are
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from cksl._decision import Evidence
-from cksl._input.frame import survey
+from cksl._decision import Evidence, softmax
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._kernels import Kernel
 from cksl._sampling import at_random, evenly
 from cksl._types import Array
 
 _MOST_SCORES = 30_000  # more rows would not move the decision
 _MOST_VOTERS = 512  # and about as many labels; enough for a share to within two points
 _NEGLIGIBLE_DOUBT = 0.02
-# Nearness is the cosine about the mean, which has no hubs. This much of a constant column keeps the
-# distance from the mean, which is all that there is in one dimension.
-_LIFT = 0.1
+_SHARPNESS = 10  # of a vote, per standard deviation of the affinities: all but ties go to one label
 
 
 def gather(
@@ -32,9 +29,9 @@ def gather(
     labels: Labels,
     scores_at: Callable[[Array], Array],
     prior: Array | None,
-    pairwise: bool,
+    kernel: Kernel | None,
 ) -> Evidence:
-    """The evidence of a table, which holds affinities if it is ``pairwise``."""
+    """The evidence of a table. Without a ``kernel``, the table holds the affinities."""
     rng, others = np.random.default_rng(0), inliers.without(inliers.position(labels.rows))
     some = at_random(len(labels.rows), _MOST_SCORES, rng)
     rows = np.concatenate(
@@ -51,11 +48,8 @@ def gather(
         # Spread by score, the sample is stratified and does not depend on the order of the rows.
         candidates = evenly(np.square(labeled).sum(axis=1), _MOST_VOTERS, labels.codes[some])
         voters = len(some) + evenly(np.square(unlabeled).sum(axis=1), _MOST_VOTERS)
-        nearest = _by_affinity if pairwise else _by_cosine
-        choices, heard = nearest(inliers, rows[voters], rows[candidates])
-        # Most rows of a sparse table have nothing in common with any label, and no opinion.
-        votes = np.bincount(labels.codes[some[candidates[choices[heard]]]], minlength=k)
-        votes = votes + 1 + np.count_nonzero(~heard) / k
+        affinities = _affinities(inliers, rows[voters], rows[candidates], kernel)
+        votes = _vote(affinities, labels.codes[some[candidates]], k)
         shares += doubt * (votes / votes.sum() - shares)
     return Evidence(unlabeled, labeled, shares, False)
 
@@ -71,18 +65,25 @@ def _doubt_of_equal_shares(counts: Array) -> float:
     return (1 + math.tanh((flat + free * math.log(k)) / 2)) / 2
 
 
-def _by_cosine(table: Table, voters: Array, candidates: Array) -> tuple[Array, Array]:
-    """Each voter's nearest candidate, and whether the two share a column."""
-    rows, count = table.take(table.position(np.concatenate([candidates, voters]))), len(candidates)
-    points = replace(survey(Table(rows)).frame(), unit=True, softness=_LIFT)(rows)
-    lifts = np.sqrt(np.maximum(1 - points.norms, 0))
-    cosines = points[count:].dots(points[:count]) + np.outer(lifts[count:], lifts[:count])
-    nearest, present = cosines.argmax(axis=1), rows != 0
-    return nearest, (present[count:] * present[nearest]).sum(axis=1) > 0
+def _affinities(table: Table, voters: Array, candidates: Array, kernel: Kernel | None) -> Array:
+    if kernel is None:
+        both = table.data[np.ix_(voters, candidates)], table.data[np.ix_(candidates, voters)].T
+        average = both[0] / 2 + both[1] / 2
+        return average.toarray() if table.sparse else average
+    points = kernel.frame(table.take(table.position(np.concatenate([candidates, voters]))))
+    return kernel.tile(points[len(candidates) :], points[: len(candidates)])
 
 
-def _by_affinity(table: Table, voters: Array, candidates: Array) -> tuple[Array, Array]:
-    """Each voter's nearest candidate, and whether the two have an edge."""
-    ties = table.data[np.ix_(voters, candidates)] / 2 + table.data[np.ix_(candidates, voters)].T / 2
-    ties = ties.toarray() if table.sparse else ties
-    return ties.argmax(axis=1), ties.any(axis=1)
+def _vote(affinities: Array, codes: Array, k: int) -> Array:
+    """The votes for each of k classes, from each voter's affinities to labels with these codes."""
+    # In a sparse graph most rows have no edge to a label, and no opinion.
+    heard = affinities[affinities.any(axis=1)].astype(np.float64)
+    votes = np.full(k, 1 + (len(affinities) - len(heard)) / k)
+    if len(heard):
+        # Centering keeps a label near the middle of the data from being nearest to every row.
+        heard -= (heard @ (1 / (k * np.bincount(codes)[codes])))[:, None]
+        heard -= heard.mean(axis=0)
+        heard /= abs(heard).max() or 1
+        ballots = softmax(heard * (_SHARPNESS / (heard.std() or 1)))
+        votes += np.bincount(codes, ballots.sum(axis=0), k)
+    return votes

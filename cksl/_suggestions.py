@@ -46,7 +46,8 @@ def _doubt(probabilities: Array) -> Array:
 
 def _cover(similarity: Array, cover: Array, doubt: Array, count: int) -> list[int]:
     """The greedy picks. A gain can only fall, so only the leader's is brought up to date."""
-    gains, picks = np.maximum(similarity - cover, 0) @ doubt, []
+    gains = np.maximum(similarity - cover, 0) @ doubt
+    picks: list[int] = []
     while len(picks) < count:
         leader = int(gains.argmax())
         gains[leader] = np.maximum(similarity[leader] - cover, 0) @ doubt

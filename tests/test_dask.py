@@ -64,7 +64,7 @@ def test_passes_are_few_whatever_the_grid(client, alpha, tmp_path):
 
     lazy = da.from_array(X, (500, -1)).map_blocks(read, meta=X[:0])
     cksl.CenteredKernelClassifier(alpha=alpha, rank=50).fit(lazy, y)
-    assert 4 <= len((tmp_path / "reads").read_text()) <= 6 * 4 + 1
+    assert 4 <= len((tmp_path / "reads").read_text()) <= 7 * 4 + 1
 
 
 def test_a_worker_may_die_during_the_fit(client, data, tmp_path):

@@ -16,6 +16,7 @@ from cksl._ensemble.views import Probes, View
 from cksl._input.frame import Points, Survey, squared_norms, survey
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._kernels import Kernel
 from cksl._neighbors import EXACT_ROWS, Neighbors, nearest_others, rerank
 from cksl._representations.base import warn_unreached
 from cksl._sampling import at_random
@@ -41,6 +42,7 @@ class Ensemble:
     inliers: Table
     distinct: Table
     scores: Array
+    kernel: Kernel
     layout: Array  # the coordinates in the most trusted graph that has few
     held_out: HeldOut
     view_weights: dict[str, float]
@@ -75,7 +77,8 @@ def fit_ensemble(table: Table, labels: Labels, rng: np.random.Generator) -> Ense
     best = graphs[max(narrow, key=weights.__getitem__)]
     layout = table.complete(distinct, _dense(best.points), lambda rows: _dense(best.place(rows)))
     scorer = exact_match(hashes[kept], scores, rows, scorer)
-    return Ensemble(scorer, inliers, distinct, scores, layout, held_out, weights)
+    kernel = Kernel("linear", measured.frame())
+    return Ensemble(scorer, inliers, distinct, scores, kernel, layout, held_out, weights)
 
 
 def build_views(

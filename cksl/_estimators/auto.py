@@ -94,6 +94,7 @@ class AutoClassifier(Classifier):
             fitted.inliers,
             fitted.distinct,
             fitted.scores,
+            fitted.kernel,
             fitted.layout,
             fitted.held_out,
         )

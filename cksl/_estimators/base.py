@@ -17,6 +17,7 @@ from cksl._evidence import gather
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_prior
 from cksl._input.table import Table, read_table
+from cksl._kernels import Kernel
 from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
 from cksl._scorers import Scorer
@@ -28,6 +29,7 @@ class Learned(NamedTuple):
     """A scorer, and the rows that were not set aside as grossly distant.
 
     ``scores`` are those of the rows of ``scored``. Any other rows go through the scorer.
+    ``kernel`` compares rows, unless they are affinities already.
     ``layout`` has coordinates for every row, if there are better ones than the scores.
     """
 
@@ -35,6 +37,7 @@ class Learned(NamedTuple):
     inliers: Table
     scored: Table
     scores: Array | None
+    kernel: Kernel | None
     layout: Array | None = None
     held_out: HeldOut | None = None
 
@@ -83,7 +86,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             self._layout = self.scores_ if learned.layout is None else learned.layout
             rescored = partial(table.take, then=learned.scorer)
             scores_at = rescored if table.distributed else self.scores_.__getitem__
-            evidence = gather(learned.inliers, labels, scores_at, prior, self._pairwise)
+            evidence = gather(learned.inliers, labels, scores_at, prior, learned.kernel)
             self._decision = self._decide(evidence)
             if learned.held_out is not None:
                 self._decision, self._accuracy = calibrate(
@@ -163,10 +166,6 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         code = vars(ours)["__init__"].__code__  # get_params would take a tenth of a small fit
         return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
 
-    @property
-    def _pairwise(self) -> bool:
-        return getattr(self, "kernel", None) == "precomputed"
-
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
@@ -177,7 +176,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self._pairwise
+        tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
         return tags
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

@@ -60,7 +60,7 @@ class Table:
             positions = self.original(positions)
         whole = isinstance(positions, slice) and positions.indices(self.n) == (0, self.n, 1)
         rows = self.data if whole else self.data[positions]
-        return then(rows if self.sparse else np.require(rows, self.dtype, "CAE"))
+        return then(rows if self.sparse else np.require(rows, self.dtype, ("C", "A", "E")))
 
     def blocks(self, size: int | None = None) -> list[slice]:
         """The positions, in slices of ``size`` rows or of a size that stays in cache."""

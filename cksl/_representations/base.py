@@ -8,6 +8,7 @@ import numpy as np
 
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._kernels import Kernel
 from cksl._operators.base import Affinities, Centered, Operator
 from cksl._scorers import RatioScorer, Scorer, exact_match, hash_rows
 from cksl._solvers.extremes import extremes
@@ -17,6 +18,7 @@ from cksl._types import Array
 class Representation(ABC):
     """The rows of ``table`` as a centered kernel, with ``targets`` at its labeled ``rows``."""
 
+    function: Kernel | None = None  # compares rows, unless they are affinities already
     gamma: float | None = None
     rank: int | None = None
     unit: float = 1  # the user's kernel matrix is this multiple of ``kernel``

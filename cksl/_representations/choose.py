@@ -49,7 +49,7 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
         rank = min(auto_rank(table.n) if rank == "auto" else rank, table.n)
         features = Nystrom(table, kernel, rank, read_generator(options.random_state))
         result = Reduced(table, labels, features)
-    result.gamma, result.unit = gamma, kernel.unit
+    result.function, result.gamma, result.unit = kernel, gamma, kernel.unit
     return result
 
 

@@ -16,6 +16,8 @@ from cksl._types import Array
 class Exact(Expansion):
     """n²/2 kernel values, for the cost of one ``syrk``."""
 
+    function: Kernel
+
     def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
         super().__init__(table, labels)
         self.function, self.unit = kernel, kernel.unit

@@ -11,6 +11,7 @@ import numpy as np
 from cksl._input.frame import Frame
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._kernels import Kernel
 from cksl._neighbors import Neighbors
 from cksl._operators.base import Centered
 from cksl._operators.graph import neighbor_graph, normalized
@@ -29,6 +30,7 @@ class NeighborGraph(Stored):
         super().__init__(table, labels)
         self.merge_equal_rows()
         self.frame, self.points = frame, frame.place(self.table)
+        self.function = Kernel("linear", frame)
         self.k = min(k, self.table.n - 1)
         squares, indices = Neighbors(self.points).among_themselves(self.k)
         self.matrix = neighbor_graph(squares.astype(np.float64), indices)

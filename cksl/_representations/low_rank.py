@@ -180,6 +180,8 @@ class Wide(Representation):
 class Dual(Wide):
     """The same with few rows, where the n × n matrix makes the products cheaper."""
 
+    function: Kernel
+
     def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
         super().__init__(table, labels, kernel.frame)
         self.function = kernel
