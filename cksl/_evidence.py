@@ -1,9 +1,12 @@
 """Gather what a decision is made from: a sample of the scores, and the share of each class.
 
-Label counts give the shares only if the labels are a random sample, and often they are not. So
-unlabeled rows vote for the class of their nearest label. Where the classes are apart, that finds
-their shares however the labels were drawn; where they overlap, it falls back to the counts. The
-vote counts as far as the label counts give reason to doubt that the classes are equal.
+Unlabeled rows vote for the class of their nearest label. Where classes overlap, that vote leans
+toward the label counts, so it is believed only when there is a reason to doubt equal classes:
+
+- the counts are unequal, and the labeled rows look like a random sample of the rows; or
+- the counts are equal, and the labeled rows do not look like one.
+
+Unequal counts from a sample that is not random say only whom somebody chose to label.
 """
 
 import math
@@ -19,9 +22,13 @@ from cksl._sampling import at_random, evenly
 from cksl._types import Array
 
 _MOST_SCORES = 30_000  # more rows would not move the decision
-_MOST_VOTERS = 512  # and about as many labels; enough for a share to within two points
-_NEGLIGIBLE_DOUBT = 0.02
-_SHARPNESS = 10  # of a vote, per standard deviation of the affinities: all but ties go to one label
+_MOST_VOTERS = 256  # and about as many labels; enough for a share to within three points
+_LEAST_VOTERS = 10
+_SHARPNESS = 10  # of a ballot, per standard deviation of the cosines: only near ties are split
+# Nearness is the cosine about the mean, which has no hubs. This much of a constant feature keeps
+# the distance from the mean, which is all that there is in one dimension.
+_LIFT = 0.1
+_SUSPECT = 1.75  # the discrepancy at which a sample is as likely chosen as random
 
 
 def gather(
@@ -32,58 +39,73 @@ def gather(
     kernel: Kernel | None,
 ) -> Evidence:
     """The evidence of a table. Without a ``kernel``, the table holds the affinities."""
-    rng, others = np.random.default_rng(0), inliers.without(inliers.position(labels.rows))
-    some = at_random(len(labels.rows), _MOST_SCORES, rng)
-    rows = np.concatenate(
-        [labels.rows[some], others.original(at_random(others.n, _MOST_SCORES, rng))]
-    )
+    others = inliers.without(inliers.position(labels.rows))
+    some, k = at_random(len(labels.rows), _MOST_SCORES), len(labels.classes)
+    rows = np.concatenate([labels.rows[some], others.original(at_random(others.n, _MOST_SCORES))])
     scores = scores_at(rows)
     labeled, unlabeled = scores[: len(some)], scores[len(some) :]
     if prior is not None:
         return Evidence(unlabeled, labeled, prior, True)
 
-    k, doubt = len(labels.classes), _doubt_of_equal_shares(np.bincount(labels.codes))
-    shares = np.full(k, 1 / k)
-    if doubt > _NEGLIGIBLE_DOUBT and others.n:
+    counts = np.bincount(labels.codes)
+    vote, trust = counts / counts.sum(), _doubt_of_equal_shares(counts)
+    if others.n >= _LEAST_VOTERS:
         # Spread by score, the sample is stratified and does not depend on the order of the rows.
-        candidates = evenly(np.square(labeled).sum(axis=1), _MOST_VOTERS, labels.codes[some])
-        voters = len(some) + evenly(np.square(unlabeled).sum(axis=1), _MOST_VOTERS)
-        affinities = _affinities(inliers, rows[voters], rows[candidates], kernel)
-        votes = _vote(affinities, labels.codes[some[candidates]], k)
-        shares += doubt * (votes / votes.sum() - shares)
-    return Evidence(unlabeled, labeled, shares, False)
+        sizes = np.einsum("ij,ij->i", scores, scores)
+        candidates = evenly(sizes[: len(some)], _MOST_VOTERS, labels.codes[some])
+        voters = len(some) + evenly(sizes[len(some) :], _MOST_VOTERS)
+        affinities = _affinities(inliers, rows[np.concatenate([candidates, voters])], kernel)
+        vote, chosen = _poll(affinities, labels.codes[some[candidates]], k)
+        trust = trust * (1 - chosen) + (1 - trust) * chosen
+        trust = trust**2 / (trust**2 + (1 - trust) ** 2)  # a slight doubt is not worth the noise
+    return Evidence(unlabeled, labeled, trust * vote + (1 - trust) / k, False)
 
 
 def _doubt_of_equal_shares(counts: Array) -> float:
-    """The posterior probability that labels with these counts came from unequal classes.
+    """The posterior probability that a random sample with these counts is of unequal classes.
 
     The odds are even between equal shares and shares drawn from a flat Dirichlet distribution. One
     label of each class is discounted, since a class without one would not be known.
     """
     k, free = len(counts), int(counts.sum()) - len(counts)
-    flat = math.lgamma(k) + sum(map(math.lgamma, counts)) - math.lgamma(k + free)
+    flat = math.lgamma(k) + sum(map(math.lgamma, counts.tolist())) - math.lgamma(k + free)
     return (1 + math.tanh((flat + free * math.log(k)) / 2)) / 2
 
 
-def _affinities(table: Table, voters: Array, candidates: Array, kernel: Kernel | None) -> Array:
-    if kernel is None:
-        both = table.data[np.ix_(voters, candidates)], table.data[np.ix_(candidates, voters)].T
-        average = both[0] / 2 + both[1] / 2
-        return average.toarray() if table.sparse else average
-    points = kernel.frame(table.take(table.position(np.concatenate([candidates, voters]))))
-    return kernel.tile(points[len(candidates) :], points[: len(candidates)])
+def _affinities(table: Table, rows: Array, kernel: Kernel | None) -> Array:
+    if kernel is not None:
+        points = kernel.frame(table.take(table.position(rows)))
+        return kernel.tile(points, points).astype(np.float64, copy=False)
+    block = table.data[np.ix_(rows, rows)].astype(np.float64)
+    block = block.toarray() if table.sparse else block
+    block = (block + block.T) / 2
+    return block / (abs(block).max() or 1)
 
 
-def _vote(affinities: Array, codes: Array, k: int) -> Array:
-    """The votes for each of k classes, from each voter's affinities to labels with these codes."""
-    # In a sparse graph most rows have no edge to a label, and no opinion.
-    heard = affinities[affinities.any(axis=1)].astype(np.float64)
-    votes = np.full(k, 1 + (len(affinities) - len(heard)) / k)
-    if len(heard):
-        # Centering keeps a label near the middle of the data from being nearest to every row.
-        heard -= (heard @ (1 / (k * np.bincount(codes)[codes])))[:, None]
-        heard -= heard.mean(axis=0)
-        heard /= abs(heard).max() or 1
-        ballots = softmax(heard * (_SHARPNESS / (heard.std() or 1)))
-        votes += np.bincount(codes, ballots.sum(axis=0), k)
-    return votes
+def _poll(affinities: Array, codes: Array, k: int) -> tuple[Array, float]:
+    """Each class's share of the vote, and the probability that the labels are not random.
+
+    The labels with these codes come first, and the voters follow. ``affinities`` is destroyed.
+    """
+    m, n = len(codes), len(affinities) - len(codes)
+    heard = affinities[m:, :m].any(axis=1)  # in a sparse graph, most rows have no edge to a label
+    own = affinities.diagonal().copy()
+    affinities.flat[:: m + n + 1] = 0
+    means = affinities[:, m:].sum(axis=1) / n
+    means[m:] *= n / (n - 1)
+    means -= means[m:].mean() / 2
+    affinities -= means
+    affinities -= means[:, None]
+    affinities.flat[:: m + n + 1] = 0
+
+    # The squared distance between the two samples' means, in standard errors of a random sample.
+    error = math.sqrt(2) * np.linalg.norm(affinities[m:, m:]) / n * (1 / m + 1 / n)
+    discrepancy = affinities[:m, :m].sum() / (m * (m - 1)) / (error or 1)
+
+    squares = np.maximum(own - 2 * means, 0)
+    lift = _LIFT * squares.mean() or 1e-30
+    lengths = np.sqrt(squares + lift)
+    cosines = (affinities[m:, :m] + lift) / lengths[:m] / lengths[m:, None]
+    ballots = heard @ softmax(cosines * (_SHARPNESS / (cosines.std() or 1)))
+    votes = np.bincount(codes, ballots, k) + 1 + (n - heard.sum()) / k
+    return votes / votes.sum(), (1 + math.tanh(discrepancy - _SUSPECT)) / 2

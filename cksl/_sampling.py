@@ -5,9 +5,11 @@ import numpy as np
 from cksl._types import Array
 
 
-def at_random(n: int, count: int, rng: np.random.Generator) -> Array:
+def at_random(n: int, count: int, seed: np.random.Generator | int = 0) -> Array:
     """At most ``count`` of ``range(n)``, rising."""
-    return np.arange(n) if n <= count else np.sort(rng.choice(n, count, replace=False))
+    if n <= count:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(seed).choice(n, count, replace=False))
 
 
 def evenly(keys: Array, count: int, groups: Array | None = None) -> Array:

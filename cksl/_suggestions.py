@@ -12,14 +12,14 @@ from cksl._sampling import at_random
 from cksl._types import Array
 
 _POOL = 2048  # rows to pick among and to cover; the similarities take its square
-_WIDTH = 0.6  # of k, in median squared distances to the nearest label; set on the accuracy suite
+_WIDTH = 1  # of k, in median squared distances to the nearest label; set on the accuracy suite
 
 
 def suggest(layout: Array, probabilities: Array, labeled: Array, count: int) -> Array:
     """``count`` unlabeled rows, best first. ``layout`` gives each row its coordinates."""
-    rng, unlabeled = np.random.default_rng(0), np.delete(np.arange(len(layout)), labeled)
-    pool = unlabeled[at_random(len(unlabeled), _POOL, rng)]
-    known = labeled[at_random(len(labeled), 4 * _POOL, rng)]
+    unlabeled = np.delete(np.arange(len(layout)), labeled)
+    pool = unlabeled[at_random(len(unlabeled), _POOL)]
+    known = labeled[at_random(len(labeled), 4 * _POOL)]
 
     rows = np.asarray(layout[np.concatenate([pool, known])], np.float64)
     rows -= np.median(rows, axis=0)

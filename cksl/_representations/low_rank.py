@@ -24,6 +24,7 @@ from cksl._operators.triangle import Triangle, kernel_triangle
 from cksl._representations.base import Representation
 from cksl._runtime import memory
 from cksl._runtime.threads import parallel_sum, spans, thread_count
+from cksl._sampling import at_random
 from cksl._scorers import KernelScorer, LinearScorer, Scorer
 from cksl._types import Array, Rows
 
@@ -64,7 +65,7 @@ class Nystrom(Features):
 
     def __init__(self, table: Table, kernel: Kernel, rank: int, rng: np.random.Generator) -> None:
         memory.require(nystrom_size(rank), f"rank={rank}", "Use a lower rank.")
-        drawn = kernel.frame(table.take(np.sort(rng.choice(table.n, rank, replace=False))))
+        drawn = kernel.frame(table.take(at_random(table.n, rank, rng)))
         matrix = kernel.tile(drawn, drawn).astype(np.float64)
         means, diagonal = matrix.mean(axis=0), matrix.diagonal().copy()
         ties = abs(matrix).sum(axis=0) - abs(diagonal)

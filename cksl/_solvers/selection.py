@@ -19,7 +19,7 @@ from cksl._types import Array
 # α = (1 + t) · top(K), for these t.
 GAPS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 ALPHAS_L = np.array([0, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6])
-ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 1])
+ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 1])
 
 _MOST_FITTED = 64  # each label that is fitted costs one column of every product
 _MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
@@ -27,7 +27,7 @@ _MOST_CLASSES = 16
 _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
 # ahead in log-likelihood. QLDS has ten times as many rivals.
-_LEADS = {"alpha": 2, "qlds": 5.5}
+_LEADS = {"alpha": 2, "qlds": 7}
 _TRUST = 0.7  # held-out predictions share their training labels, and count for less than new ones
 
 
@@ -111,8 +111,9 @@ def choose_qlds(
         return trial.predict(lambda v: v / (pole - alpha_u * v), noises)
 
     predictions = np.concatenate(list(map(predict, alphas_u)))
-    # The labels usually pull a tenth as hard as the top eigenvector, or ten times as hard.
-    pull, alpha_u = (0.1, reg) if trial.classes == 2 else (10, reg / 2)
+    # With two classes the top eigenvector usually leads, short of the pole where a label or two
+    # could flip its sign, and the labels pull a tenth as hard. With more, the labels lead.
+    pull, alpha_u = (0.1, 0.97 * reg) if trial.classes == 2 else (10, reg / 2)
     usual = abs(alphas_u - alpha_u).argmin() * len(alphas_l)
     usual += abs(np.log(abs(alphas_l) * share / (pull * reg) + 1e-9)).argmin()
     if selection == "cv" and trial.judged.any():  # the correlation only breaks ties
