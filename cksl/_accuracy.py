@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from cksl._decision import Decision, Evidence
+from cksl._decision import Decision, Evidence, softmax
 from cksl._runtime.state import saved
 from cksl._types import Array
 
@@ -21,7 +21,6 @@ _PRIOR_LABELS = 30  # its weight in the estimate
 # The interval is wider than those counts imply: the prior errs alike on all the rows of a table,
 # and held-out predictions share their training labels.
 _PRIOR_WORTH, _LABEL_WORTH = 10, 0.45
-_MOST_ROWS = 2048  # enough for a mean confidence
 _SHARPNESSES = (1e-3, 30)
 
 
@@ -53,15 +52,14 @@ def calibrate(
     decision: Decision, evidence: Evidence, held_out: HeldOut
 ) -> tuple[Decision, Accuracy]:
     """Estimate the accuracy, and scale the logits until the mean confidence equals it."""
-    scores = evidence.population()
-    logits = decision.logits(scores[:: -(-len(scores) // _MOST_ROWS)])
-    gaps = logits - logits.max(axis=1, keepdims=True)
+    logits = decision.logits(evidence.population())
+    winners = np.arange(len(logits)), logits.argmax(axis=1)
 
     def confidence(sharpness: float) -> float:
-        return float(np.mean(1 / np.exp(sharpness * gaps).sum(axis=1)))
+        return float(softmax(sharpness * logits)[winners].mean())
 
     # Each view's scores have variance 1, so their average has less unless they agree.
-    traits = (1, logit(min(confidence(1), 0.9999)), evidence.spread().mean(), np.log(gaps.shape[1]))
+    traits = (1, logit(min(confidence(1), 0.9999)), evidence.spread.mean(), np.log(logits.shape[1]))
     prior, count = float(expit(np.dot(_PRIOR, traits))), len(held_out.codes)
     hits = np.count_nonzero(decision.logits(held_out.scores).argmax(axis=1) == held_out.codes)
     estimate = (int(hits) + _PRIOR_LABELS * prior) / (count + _PRIOR_LABELS)

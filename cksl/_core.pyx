@@ -19,6 +19,7 @@ cdef extern from "loops.h" nogil:
     ctypedef struct cksl_loops:
         void rbf(void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, const void *,
                  double) nogil
+        void softmax(void *, Py_ssize_t, Py_ssize_t) nogil
         void panel_product(const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
                            void *, Py_ssize_t, void *) nogil
         void sparse_product(const int64_t *, const int32_t *, const void *, Py_ssize_t, Py_ssize_t,
@@ -56,6 +57,13 @@ def rbf(floating[:, :] tile, const floating[::1] row_norms, const floating[::1] 
     with nogil:
         loops(&tile[0, 0]).rbf(&tile[0, 0], tile.strides[0] // size, tile.shape[0], tile.shape[1],
                                &row_norms[0], &col_norms[0], gamma)
+
+
+def softmax(floating[:, ::1] logits):
+    """Overwrite each row with its exponentials, scaled to sum to 1."""
+    if logits.shape[0]:
+        with nogil:
+            loops(&logits[0, 0]).softmax(&logits[0, 0], logits.shape[0], logits.shape[1])
 
 
 def panel_product(const floating[:, :] panel, const floating[:, ::1] x, floating[:, ::1] y,

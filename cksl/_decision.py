@@ -6,9 +6,11 @@ shared covariance is fitted to them, starting from the class shares that are kno
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from cksl import _core
 from cksl._runtime.state import saved
 from cksl._types import Array
 
@@ -18,7 +20,6 @@ _DECORRELATION = 1 / 4  # of the scores for that guess; 1/2 would whiten them, n
 _SHRINKAGE = 0.01
 _CAUTION = 0.5  # a mixture takes its own clusters for the classes, and is twice too sure
 _LEAST_VARIANCE = 0.01  # within a class, as a share of the whole
-_MOST_VALUES = 300_000  # scores that the mixture is fitted to
 
 
 @saved
@@ -31,7 +32,9 @@ class Decision:
 
     def logits(self, scores: Array) -> Array:
         """Log-probabilities, up to a constant in each row."""
-        return scores @ self.weights + self.offset
+        logits = scores @ self.weights
+        logits += self.offset
+        return logits
 
     def probabilities(self, scores: Array) -> Array:
         """The softmax of the logits."""
@@ -57,6 +60,7 @@ class Evidence:
             return self.unlabeled
         return np.vstack([self.unlabeled, self.labeled])
 
+    @cached_property
     def spread(self) -> Array:
         """Each class's standard deviation; the labeled rows' where the others all score alike."""
         spread = self.population().std(axis=0)
@@ -68,13 +72,9 @@ class Evidence:
 
 
 def softmax(logits: Array) -> Array:
-    """exp(logits), scaled so that each row sums to 1."""
-    # NumPy reduces a short last axis slowly, so the classes go first.
-    odds = np.array(logits.T, order="C")
-    odds -= odds.max(axis=0)
-    np.exp(np.maximum(odds, -700, out=odds), out=odds)
-    odds /= odds.sum(axis=0)
-    return odds.T
+    """Overwrite each row of a C-ordered array with its exponentials, scaled to sum to 1."""
+    _core.softmax(logits)
+    return logits
 
 
 def mixture(evidence: Evidence, steps: int = 3) -> Decision:
@@ -84,8 +84,8 @@ def mixture(evidence: Evidence, steps: int = 3) -> Decision:
     classes cannot mask, and take one step.
     """
     scores, shares = evidence.population(), evidence.shares
-    mean, spread = scores.mean(axis=0), evidence.spread()
-    z = (scores[:: -(-scores.size // _MOST_VALUES)] - mean) / spread
+    mean, spread = scores.mean(axis=0), evidence.spread
+    z = (scores - mean) / spread
     n, k = z.shape
     total = z.T @ z / n
 
@@ -96,7 +96,7 @@ def mixture(evidence: Evidence, steps: int = 3) -> Decision:
     offset = _match_shares(z @ weights, np.log(shares), shares, tol=0.02)
     for _ in range(steps if k > 2 else 1):
         memberships = softmax(z @ weights + offset).T
-        sizes = memberships.sum(axis=1) + 1e-3
+        sizes = memberships @ np.ones(n) + 1e-3
         means = memberships @ z / sizes[:, None]
         within = total - means.T * (sizes / n) @ means
         within.flat[:: k + 1] += (_SHRINKAGE + k / n) * np.trace(within) / k + _LEAST_VARIANCE
@@ -138,5 +138,5 @@ def argmax(evidence: Evidence) -> Decision:
 
 
 def _scaled(evidence: Evidence, factors: Array) -> Decision:
-    sharpness = _CAUTION * _FIRST_SHARPNESS / (evidence.spread() * factors).mean()
+    sharpness = _CAUTION * _FIRST_SHARPNESS / (evidence.spread * factors).mean()
     return Decision(np.diag(factors), 0 * factors).sharpened(sharpness)

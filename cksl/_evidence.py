@@ -17,11 +17,11 @@ import numpy as np
 from cksl._decision import Evidence, softmax
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._kernels import Kernel
 from cksl._sampling import at_random, evenly
 from cksl._types import Array
 
-_MOST_SCORES = 30_000  # more rows would not move the decision
+_MOST_SCORES = 2**14  # of more rows than the exact kernel takes, a random sample is scored
+_FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would not move the decision
 _MOST_VOTERS = 256  # and about as many labels; enough for a share to within three points
 _LEAST_VOTERS = 10
 _SHARPNESS = 10  # of a ballot, per standard deviation of the cosines: only near ties are split
@@ -34,31 +34,33 @@ _SUSPECT = 1.75  # the discrepancy at which a sample is as likely chosen as rand
 def gather(
     inliers: Table,
     labels: Labels,
-    scores_at: Callable[[Array], Array],
     prior: Array | None,
-    kernel: Kernel | None,
+    scores_at: Callable[[Array], Array],
+    affinities_among: Callable[[Array], Array],
 ) -> Evidence:
-    """The evidence of a table. Without a ``kernel``, the table holds the affinities."""
+    """The evidence of a table. The two functions take rows of its data."""
     others = inliers.without(inliers.position(labels.rows))
     some, k = at_random(len(labels.rows), _MOST_SCORES), len(labels.classes)
     rows = np.concatenate([labels.rows[some], others.original(at_random(others.n, _MOST_SCORES))])
     scores = scores_at(rows)
-    labeled, unlabeled = scores[: len(some)], scores[len(some) :]
+    # Spread by score, the samples are stratified and do not depend on the order of the rows.
+    sizes = np.einsum("ij,ij->i", scores, scores)
+    fitted = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
+    labeled = scores[evenly(sizes[: len(some)], _FITTED)]
     if prior is not None:
-        return Evidence(unlabeled, labeled, prior, True)
+        return Evidence(scores[fitted], labeled, prior, True)
 
     counts = np.bincount(labels.codes)
     vote, trust = counts / counts.sum(), _doubt_of_equal_shares(counts)
     if others.n >= _LEAST_VOTERS:
-        # Spread by score, the sample is stratified and does not depend on the order of the rows.
-        sizes = np.einsum("ij,ij->i", scores, scores)
         candidates = evenly(sizes[: len(some)], _MOST_VOTERS, labels.codes[some])
-        voters = len(some) + evenly(sizes[len(some) :], _MOST_VOTERS)
-        affinities = _affinities(inliers, rows[np.concatenate([candidates, voters])], kernel)
-        vote, chosen = _poll(affinities, labels.codes[some[candidates]], k)
+        voters = fitted[evenly(sizes[fitted], _MOST_VOTERS)]
+        affinities = affinities_among(rows[np.concatenate([candidates, voters])])
+        codes = labels.codes[some[candidates]]
+        vote, chosen = _poll(np.array(affinities, np.float64, order="C"), codes, k)
         trust = trust * (1 - chosen) + (1 - trust) * chosen
         trust = trust**2 / (trust**2 + (1 - trust) ** 2)  # a slight doubt is not worth the noise
-    return Evidence(unlabeled, labeled, trust * vote + (1 - trust) / k, False)
+    return Evidence(scores[fitted], labeled, trust * vote + (1 - trust) / k, False)
 
 
 def _doubt_of_equal_shares(counts: Array) -> float:
@@ -72,16 +74,6 @@ def _doubt_of_equal_shares(counts: Array) -> float:
     return (1 + math.tanh((flat + free * math.log(k)) / 2)) / 2
 
 
-def _affinities(table: Table, rows: Array, kernel: Kernel | None) -> Array:
-    if kernel is not None:
-        points = kernel.frame(table.take(table.position(rows)))
-        return kernel.tile(points, points).astype(np.float64, copy=False)
-    block = table.data[np.ix_(rows, rows)].astype(np.float64)
-    block = block.toarray() if table.sparse else block
-    block = (block + block.T) / 2
-    return block / (abs(block).max() or 1)
-
-
 def _poll(affinities: Array, codes: Array, k: int) -> tuple[Array, float]:
     """Each class's share of the vote, and the probability that the labels are not random.
 
@@ -89,6 +81,7 @@ def _poll(affinities: Array, codes: Array, k: int) -> tuple[Array, float]:
     """
     m, n = len(codes), len(affinities) - len(codes)
     heard = affinities[m:, :m].any(axis=1)  # in a sparse graph, most rows have no edge to a label
+    affinities /= max(affinities.max(), -affinities.min()) or 1
     own = affinities.diagonal().copy()
     affinities.flat[:: m + n + 1] = 0
     means = affinities[:, m:].sum(axis=1) / n

@@ -52,6 +52,11 @@ class Kernel:
                 )
         return values
 
+    def among(self, table: Table, rows: Array) -> Array:
+        """The kernel among some rows of a table's data."""
+        points = self.frame(table.take(table.position(rows)))
+        return self.tile(points, points)
+
 
 def fit_kernel(
     survey: Survey, kernel: Any, gamma: Any = "auto", degree: int = 3, coef0: float = 1

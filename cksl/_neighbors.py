@@ -18,6 +18,8 @@ from cksl._runtime.threads import own_threads, parallel_map, spans, thread_count
 from cksl._types import Array
 
 _TILE = 512  # a tile of dot products fits in L2
+_LONG_ROWS = 64  # from this many columns, the dot products cost more than the heaps
+_SPARE = 6
 EXACT_ROWS = 200_000  # above this, an exact search takes minutes
 
 
@@ -57,11 +59,34 @@ class Neighbors:
             if self._tree is not None:
                 squares, indices = self._ask_tree(points, list(range(1, k + 2)), thread_count())
                 return nearest_others(squares, indices, k)
-            if len(points) > EXACT_ROWS and not sparse.issparse(points.rows) and find_spec("faiss"):
+            dense = not sparse.issparse(points.rows)
+            if len(points) > EXACT_ROWS and dense and find_spec("faiss"):
                 from cksl._approximate import propose
 
                 return rerank(points, propose(points.rows, 4 * k), k)
+            n, p = points.rows.shape
+            if points.norms.dtype == np.float64 and n > _TILE + k and p >= _LONG_ROWS and dense:
+                return self._search_in_single(k)
             return self._search_triangle(k)
+
+    def _search_in_single(self, k: int) -> tuple[Array, Array]:
+        """Search in float32, at twice the speed, and rank a few spare neighbors in float64."""
+        points, norms = self.points, self.points.norms
+        single = Points(points.rows.astype(np.float32), norms.astype(np.float32))
+        rough, candidates = Neighbors(single)._search_triangle(k + _SPARE)
+        squares, indices = rerank(points, candidates, k)
+        # A point that was not proposed is at least this far, whatever the rounding was.
+        reach, rounding = rough.max(axis=1), 2.0**-24 * min(points.rows.shape[1] + 8, 2048)
+        unsure = np.flatnonzero(squares.max(axis=1) >= reach - rounding * (3 * norms + 2 * reach))
+        if 4 * len(unsure) > len(points):  # counts, with many equal distances
+            return self._search_triangle(k)
+
+        def search_again(span: slice) -> None:
+            rows = unsure[span]
+            squares[rows], indices[rows] = nearest_others(*self.of(points[rows], k + 1), k, rows)
+
+        parallel_map(search_again, spans(len(unsure), _TILE // 4))
+        return squares, indices
 
     def _ask_tree(self, queries: Points, ranks: list[int], workers: int) -> tuple[Array, Array]:
         distances, indices = self._tree.query(queries.rows, ranks, workers=workers)
@@ -120,8 +145,11 @@ def rerank(points: Points, candidates: Array, k: int) -> tuple[Array, Array]:
     return nearest_others(candidate_distances(points, points, candidates), candidates, k)
 
 
-def nearest_others(squares: Array, indices: Array, k: int) -> tuple[Array, Array]:
-    """The k nearest of each point's neighbors, itself aside."""
-    squares[indices == np.arange(len(indices))[:, None]] = np.inf
-    nearest = np.argpartition(squares, k - 1, axis=1)[:, :k]
+def nearest_others(
+    squares: Array, indices: Array, k: int, own: Array | None = None
+) -> tuple[Array, Array]:
+    """The k nearest of each point's neighbors, itself aside. The points are ``own``, or all."""
+    squares[indices == (np.arange(len(indices)) if own is None else own)[:, None]] = np.inf
+    # As in the heaps, distances that differ by rounding alone go by their order.
+    nearest = np.argsort(squares.astype(np.float32), axis=1, kind="stable")[:, :k]
     return np.take_along_axis(squares, nearest, 1), np.take_along_axis(indices, nearest, 1)

@@ -8,13 +8,16 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 
-def add_column_sums(const floating[:, ::1] rows, const double[::1] origin, double[::1] sums):
-    """Add each row, less ``origin``, to ``sums``."""
+def add_column_sums(const floating[:, ::1] rows, const double[::1] origin, double[:, ::1] sums):
+    """Add each row, less ``origin``, to sums[0], and the absolute value of that to sums[1]."""
     cdef Py_ssize_t i, j
+    cdef double *signed_sums = &sums[0, 0]
+    cdef double *sizes = &sums[1, 0]
     with nogil:
         for i in range(rows.shape[0]):
             for j in range(rows.shape[1]):
-                sums[j] += rows[i, j] - origin[j]
+                signed_sums[j] += rows[i, j] - origin[j]
+                sizes[j] += fabs(rows[i, j] - origin[j])
 
 
 def squared_distances(const floating[:, ::1] rows, const double[::1] center, double[::1] out):

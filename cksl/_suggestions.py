@@ -12,7 +12,7 @@ from cksl._sampling import at_random
 from cksl._types import Array
 
 _POOL = 2048  # rows to pick among and to cover; the similarities take its square
-_WIDTH = 1  # of k, in median squared distances to the nearest label; set on the accuracy suite
+_WIDTH = 0.8  # of k, in median squared distances to the nearest label; set on the accuracy suite
 
 
 def suggest(layout: Array, probabilities: Array, labeled: Array, count: int) -> Array:

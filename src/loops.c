@@ -4,7 +4,7 @@
 #include "loops.h"
 #include "simd.h"
 
-/* ---- Gaussian kernel ---- */
+/* ---- Exponentials ---- */
 
 #if BITS == 64
 typedef uint64_t word;
@@ -53,6 +53,27 @@ static void rbf(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols, co
             real exponent = factor * (2 * row[j] - (a + b[j]));
             row[j] = exp_of_negative(exponent > 0 ? 0 : exponent);
         }
+    }
+}
+
+static void softmax(void *logits, ptrdiff_t rows, ptrdiff_t cols)
+{
+    real *const first = logits, *const end = first + rows * cols;
+    for (real *row = first; row < end; row += cols) {
+        real top = row[0];
+        for (ptrdiff_t j = 1; j < cols; j++)
+            top = row[j] > top ? row[j] : top;
+        for (ptrdiff_t j = 0; j < cols; j++)
+            row[j] = row[j] - top > FLOOR + 1 ? row[j] - top : FLOOR + 1; /* nothing is ruled out */
+    }
+    for (ptrdiff_t e = 0; e < rows * cols; e++) /* rows are short, so this runs across them */
+        first[e] = exp_of_negative(first[e]);
+    for (real *row = first; row < end; row += cols) {
+        real total = 0;
+        for (ptrdiff_t j = 0; j < cols; j++)
+            total += row[j];
+        for (ptrdiff_t j = 0; j < cols; j++)
+            row[j] /= total;
     }
 }
 
@@ -294,4 +315,4 @@ static void distances(const void *queries, const void *points, ptrdiff_t p, cons
     }
 }
 
-const cksl_loops TABLE = {rbf, panel_product, sparse_product, select_nearest, distances};
+const cksl_loops TABLE = {rbf, softmax, panel_product, sparse_product, select_nearest, distances};

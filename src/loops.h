@@ -23,6 +23,9 @@ typedef struct {
     void (*rbf)(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols,
                 const void *row_norms, const void *col_norms, double gamma);
 
+    /* Overwrite each row with its exponentials, scaled to sum to 1. */
+    void (*softmax)(void *logits, ptrdiff_t rows, ptrdiff_t cols);
+
     /* y += S x, where S is symmetric and zero but for `panel`, its first `width` columns, and
      * their mirror image. x and y are height x k; scratch holds 2 k width values. */
     void (*panel_product)(const void *panel, ptrdiff_t stride, ptrdiff_t height, ptrdiff_t width,

@@ -5,6 +5,7 @@ import pytest
 from reference import affinities, assert_close, center
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from cksl import _core, _neighbors
 from cksl._input.frame import Points, survey
@@ -16,7 +17,7 @@ from cksl._operators.factor import DenseFactor, SparseFactor
 from cksl._operators.graph import Graph
 from cksl._operators.triangle import Triangle, kernel_triangle, symmetric_part
 from cksl._solvers.extremes import extremes
-from cksl._solvers.filters import Chebyshev, Ritz
+from cksl._solvers.filters import Moments, Ritz
 from cksl._solvers.held_out import held_out
 
 TOLERANCE = {np.float32: 2e-5, np.float64: 1e-12}
@@ -113,7 +114,9 @@ def test_symmetric_part(overwrite):
 
 @simd
 @dtypes
-@pytest.mark.parametrize(("n", "p"), [(12, 3), (511, 20), (513, 20), (1100, 5), (2100, 2)])
+@pytest.mark.parametrize(
+    ("n", "p"), [(12, 3), (511, 20), (513, 20), (1100, 5), (2100, 2), (700, 90)]
+)
 def test_neighbors_are_exact(n, p, dtype):
     X = np.random.default_rng(0).standard_normal((n + 70, p)).astype(dtype)
     search, squares = Neighbors(points_of(X[:n])), cdist(X, X[:n], "sqeuclidean")
@@ -125,12 +128,42 @@ def test_neighbors_are_exact(n, p, dtype):
 
 
 @simd
-def test_equal_distances_go_to_the_lower_index_whatever_the_rounding():
-    X = np.random.default_rng(0).integers(3, size=(700, 12))
-    squares = cdist(X, X, "sqeuclidean") + 1e3 * np.eye(700)
+@pytest.mark.parametrize(("levels", "p"), [(3, 12), (2, 64), (3, 64), (9, 64)])
+def test_equal_distances_go_to_the_lower_index_whatever_the_rounding(levels, p):
+    X = np.random.default_rng(0).integers(levels, size=(700, p))
+    squares = cdist(X, X, "sqeuclidean") + 1e6 * np.eye(700)
     expected = np.sort(np.argsort(squares, kind="stable")[:, :5])
     indices = Neighbors(points_of((X - X.mean(0)) / 7)).among_themselves(5)[1]
     np.testing.assert_array_equal(np.sort(indices), expected)
+
+
+def test_neighbors_are_exact_where_float32_cannot_tell_them_apart():
+    X = np.random.default_rng(0).standard_normal((700, 64))
+    X[:100] = 5 + 1e-4 * X[:100]
+    squares = cdist(X, X, "sqeuclidean") + 1e6 * np.eye(700)
+    indices = Neighbors(points_of(X)).among_themselves(5)[1]
+    np.testing.assert_array_equal(np.sort(indices), np.sort(np.argsort(squares)[:, :5]))
+
+
+@simd
+@dtypes
+@pytest.mark.parametrize("shape", [(0, 3), (1, 2), (37, 11)])
+def test_softmax(shape, dtype):
+    logits = (20 * np.random.default_rng(0).standard_normal(shape)).astype(dtype)
+    expected = softmax(logits, axis=1)
+    _core.softmax(logits)
+    np.testing.assert_allclose(logits, expected, rtol=50 * np.finfo(dtype).eps, atol=1e-30)
+
+
+@pytest.mark.parametrize("n", [9, PANEL, 2 * PANEL + 5])
+def test_columns_and_blocks(n):
+    rng = np.random.default_rng(0)
+    A, rows = rng.random((n, n)), rng.permutation(n)[: n // 2]
+    A += A.T
+    for matrix in (Triangle.view(A), Graph(sparse.csr_array(A))):
+        assert_close(matrix.at(rows), A[:, rows], 1e-15)
+        assert_close(matrix.block(rows), A[rows][:, rows], 1e-15)
+        assert_close(Centered(matrix).at(rows), Centered(matrix).to_array()[:, rows], 1e-13)
 
 
 @simd
@@ -157,16 +190,13 @@ def test_top_eigenvalue(n, repeats):
     assert extremes(DenseFactor(Table(basis * values**0.5)))[1] == pytest.approx(1, abs=1e-9)
 
 
-@pytest.mark.parametrize("kind", [Ritz, Chebyshev])
+@pytest.mark.parametrize("kind", [Ritz, Moments])
 def test_filters(kind):
     rng = np.random.default_rng(0)
     U, values = np.linalg.qr(rng.standard_normal((80, 80)))[0], np.linspace(-0.5, 1, 80)
     operator, seen = Triangle.view(U * values @ U.T), np.array([5, 1, 70, 9, 33])
-    filters = kind(operator, seen, 3, *([20] if kind is Ritz else [(-0.5, 1), 40]))
-    C, weights = (U / (1.5 - values) @ U.T)[:, seen[:3]], rng.standard_normal((3, 2))
-    assert_close(filters.covariance(lambda v: 1 / (1.5 - v)), C[seen])
-    terms = [(lambda v: 1 / (1.5 - v), weights), (lambda v: v, 2 * weights)]
-    assert_close(filters.apply(terms), (C + 2 * operator.to_array()[:, seen[:3]]) @ weights)
+    filters = kind(operator, seen, 3, *([20] if kind is Ritz else [40, (-0.5, 1)]))
+    assert_close(filters(lambda v: 1 / (1.5 - v)), (U / (1.5 - values) @ U.T)[seen][:, seen[:3]])
 
 
 def test_held_out_predictions_are_those_of_refitting():

@@ -1,5 +1,6 @@
 """Build the views of a table, weigh their candidates, and add up the scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,6 +32,7 @@ _TAMED_AXES, _TAMED_NEIGHBORS = 30, 15
 _PLAIN_AXES, _PLAIN_NEIGHBORS = 40, 10
 _MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 _NEGLIGIBLE = 0.01  # a graph with less weight is dropped
+_LEAST_LAYOUT = 0.05  # added to each weight in the layout, since more labels may change the weights
 _KERNEL_FLOOR = 0.02  # the kernel keeps this much, to speak for the rows that no graph reaches
 
 
@@ -42,8 +44,8 @@ class Ensemble:
     inliers: Table
     distinct: Table
     scores: Array
-    kernel: Kernel
-    layout: Array  # the coordinates in the most trusted graph that has few
+    affinities: Callable[[Array], Array]
+    layout: Array  # the coordinates in the graphs that have few, side by side
     held_out: HeldOut
     view_weights: dict[str, float]
 
@@ -74,11 +76,10 @@ def fit_ensemble(table: Table, labels: Labels, rng: np.random.Generator) -> Ense
     reached = np.any([view.reached for view in graphs.values()], axis=0)
     warn_unreached(np.where(reached, 0, -1)[nodes])
     narrow = [name for name in graphs if name != "rows" or table.p <= _PLAIN_AXES]
-    best = graphs[max(narrow, key=weights.__getitem__)]
-    layout = table.complete(distinct, _dense(best.points), lambda rows: _dense(best.place(rows)))
+    layout = np.hstack([_coordinates(table, distinct, graphs[n], weights[n]) for n in narrow])
     scorer = exact_match(hashes[kept], scores, rows, scorer)
-    kernel = Kernel("linear", measured.frame())
-    return Ensemble(scorer, inliers, distinct, scores, kernel, layout, held_out, weights)
+    affinities = partial(Kernel("linear", measured.frame()).among, inliers)
+    return Ensemble(scorer, inliers, distinct, scores, affinities, layout, held_out, weights)
 
 
 def build_views(
@@ -154,8 +155,15 @@ def blend(
     return SumScorer(scorers), np.sum(scores, axis=0), usable_held_out, view_weights
 
 
-def _dense(points: Points) -> Array:
-    return points.rows.toarray() if sparse.issparse(points.rows) else points.rows
+def _coordinates(table: Table, distinct: Table, view: GraphView, weight: float) -> Array:
+    """Every row's place in a graph's space, scaled so that squared distances go by its weight."""
+
+    def dense(points: Points) -> Array:
+        return points.rows.toarray() if sparse.issparse(points.rows) else points.rows
+
+    rows = table.complete(distinct, dense(view.points), lambda rows: dense(view.place(rows)))
+    scale = ((weight + _LEAST_LAYOUT) / rows[:: len(rows) // 1024 + 1].var(axis=0).sum()) ** 0.5
+    return np.multiply(rows, scale, dtype=np.float32)
 
 
 def _place(table: Table, space: Space | Components) -> Points:

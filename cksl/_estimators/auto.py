@@ -94,7 +94,7 @@ class AutoClassifier(Classifier):
             fitted.inliers,
             fitted.distinct,
             fitted.scores,
-            fitted.kernel,
+            fitted.affinities,
             fitted.layout,
             fitted.held_out,
         )

@@ -17,7 +17,6 @@ from cksl._evidence import gather
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_prior
 from cksl._input.table import Table, read_table
-from cksl._kernels import Kernel
 from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
 from cksl._scorers import Scorer
@@ -29,7 +28,7 @@ class Learned(NamedTuple):
     """A scorer, and the rows that were not set aside as grossly distant.
 
     ``scores`` are those of the rows of ``scored``. Any other rows go through the scorer.
-    ``kernel`` compares rows, unless they are affinities already.
+    ``affinities`` gives the matrix among some rows of the data.
     ``layout`` has coordinates for every row, if there are better ones than the scores.
     """
 
@@ -37,7 +36,7 @@ class Learned(NamedTuple):
     inliers: Table
     scored: Table
     scores: Array | None
-    kernel: Kernel | None
+    affinities: Callable[[Array], Array]
     layout: Array | None = None
     held_out: HeldOut | None = None
 
@@ -86,7 +85,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             self._layout = self.scores_ if learned.layout is None else learned.layout
             rescored = partial(table.take, then=learned.scorer)
             scores_at = rescored if table.distributed else self.scores_.__getitem__
-            evidence = gather(learned.inliers, labels, scores_at, prior, learned.kernel)
+            evidence = gather(learned.inliers, labels, prior, scores_at, learned.affinities)
             self._decision = self._decide(evidence)
             if learned.held_out is not None:
                 self._decision, self._accuracy = calibrate(

@@ -19,12 +19,12 @@ class KernelClassifier(Classifier):
         """The model whose scores are K · coefficients."""
         self.gamma_, self.rank_ = rows.gamma, rows.rank
         scorer, scores = rows.extend(coefficients)
-        return Learned(scorer, rows.inliers, rows.table, scores, rows.function)
+        return Learned(scorer, rows.inliers, rows.table, scores, rows.affinities)
 
     def _averaged(self, graph: Stored, scores: Array) -> Learned:
         """The model that gives a new row the mean score of its neighbors."""
         self.gamma_ = graph.gamma
-        return Learned(graph.average(scores), graph.inliers, graph.table, scores, graph.function)
+        return Learned(graph.average(scores), graph.inliers, graph.table, scores, graph.affinities)
 
 
 def trial(rows: Representation) -> Trial:

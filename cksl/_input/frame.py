@@ -147,15 +147,21 @@ class Frame:
             refuse_nonfinite()
         return z
 
-    def place(self, table: Table) -> Points:
-        """All the rows of a table, in memory that shares nothing with the caller's."""
+    def place(self, table: Table, columns: Array | None = None) -> Points:
+        """All the rows of a table, in memory that shares nothing with the caller's.
+
+        ``columns`` may name those of a dense table that are not zero all the way down.
+        """
         if table.sparse or self.unit:
             points = table.take(slice(None), self)
             return replace(points, rows=points.rows.copy()) if table.sparse else points
-        z, norms = np.empty((table.n, table.p), table.dtype), np.empty(table.n, table.dtype)
+        frame = self if columns is None else Frame(self.center[columns], self.factor[columns])
+        z = np.empty((table.n, len(frame.center)), table.dtype)
+        norms = np.empty(table.n, table.dtype)
 
         def fill(block: slice) -> None:
-            norms[block] = squared_norms(self.coordinates(table.take(block), z[block]))
+            rows = table.take(block) if columns is None else table.take(block).take(columns, 1)
+            norms[block] = squared_norms(frame.coordinates(rows, z[block]))
 
         parallel_map(fill, table.blocks())
         return Points(z, norms)
@@ -169,6 +175,7 @@ class Survey:
     mean: Array
     spread: float
     full: Array | None  # the columns of a sparse table that are centered explicitly
+    varying: Array | None  # the columns of a dense table that are not constant, if many are
 
     def frame(self, scale: float | Array | None = None, unit: bool = False) -> Frame:
         """The frame about the mean, with columns in units of ``scale`` or of the spread."""
@@ -193,7 +200,7 @@ def survey(table: Table, keep: Array | None = None) -> Survey:
     which a few outliers barely move and which does not depend on the order of the rows.
     """
     while True:
-        mean, full = _mean(table)
+        mean, full, varying = _mean(table)
         squares = table.keep(table.map(partial(_squared_distances, mean=mean, full=full)))
         spread = float(squares.mean()) ** 0.5
         if not 0 < spread < np.inf:
@@ -211,27 +218,28 @@ def survey(table: Table, keep: Array | None = None) -> Survey:
         if not len(distant):
             break
         table = table.without(distant)
-    return Survey(table, mean, spread, full)
+    return Survey(table, mean, spread, full, varying)
 
 
-def _mean(table: Table) -> tuple[Array, Array | None]:
+def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:
     if table.sparse:
         rows = table.take(slice(None))
         # A column whose mean dwarfs its spread has almost no zeros, so centering it fills little.
         full = np.bincount(rows.indices, minlength=table.p) > 0.9 * table.n
         origin = rows[[0]].toarray()[0].astype(np.float64) * full
         rows = _subtract(rows, origin)
-        return origin + np.bincount(rows.indices, rows.data, table.p) / table.n, full
+        return origin + np.bincount(rows.indices, rows.data, table.p) / table.n, full, None
     # Summing about the first row gives a constant column exactly its value.
     origin = table.take(slice(0, 1))[0].astype(np.float64)
-    sums = table.sum(partial(column_sums, origin=origin))
+    sums, sizes = table.sum(partial(column_sums, origin=origin))
     check_finite(sums)
-    return origin + sums / table.n, None
+    varying = np.flatnonzero(sizes)
+    return origin + sums / table.n, None, varying if len(varying) < 0.95 * table.p else None
 
 
 def column_sums(rows: Array, origin: Array) -> Array:
-    """The sum of the rows less ``origin``, in float64."""
-    sums = np.zeros(len(origin))
+    """The sum of the rows less ``origin``, and the sum of their absolute values, in float64."""
+    sums = np.zeros((2, len(origin)))
     _scan.add_column_sums(rows, origin, sums)
     return sums
 

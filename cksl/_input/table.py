@@ -12,6 +12,7 @@ from cksl._runtime.threads import parallel_map, parallel_sum, spans
 from cksl._types import Array, Rows
 
 _BLOCK_VALUES = 2**19  # a block stays in cache between the steps applied to it
+_LEAST_ROWS = 48  # with fewer, a product with a block runs far below the speed of BLAS
 
 
 class Table:
@@ -60,12 +61,15 @@ class Table:
             positions = self.original(positions)
         whole = isinstance(positions, slice) and positions.indices(self.n) == (0, self.n, 1)
         rows = self.data if whole else self.data[positions]
-        return then(rows if self.sparse else np.require(rows, self.dtype, ("C", "A", "E")))
+        if not self.sparse:
+            rows = np.ascontiguousarray(rows, self.dtype)
+            rows = rows if rows.flags.aligned else rows.copy()
+        return then(rows)
 
     def blocks(self, size: int | None = None) -> list[slice]:
         """The positions, in slices of ``size`` rows or of a size that stays in cache."""
         width = self.data.nnz / self.data.shape[0] if self.sparse else self.p
-        return spans(self.n, size or int(_BLOCK_VALUES / max(width, 32)) + 1)
+        return spans(self.n, size or max(int(_BLOCK_VALUES / max(width, 32)), _LEAST_ROWS))
 
     def map(
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None

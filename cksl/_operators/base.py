@@ -31,10 +31,19 @@ class Operator(ABC):
         """scale · A x + shift · x − previous, written over ``previous``."""
         return np.subtract(self.product(x, scale, shift), previous, out=previous)
 
+    def at(self, rows: Array) -> Array:
+        """The columns A[:, rows]."""
+        return self.product(self.unit_vectors(rows))
+
+    def unit_vectors(self, rows: Array) -> Array:
+        """The columns I[:, rows]."""
+        vectors = np.zeros((self.n, len(rows)), self.dtype)
+        vectors[rows, np.arange(len(rows))] = 1
+        return vectors
+
     def panel(self, columns: slice, out: Array) -> None:
         """Write some columns of A, from the diagonal down, into ``out``."""
-        unit_vectors = np.eye(self.n, out.shape[1], -columns.start, self.dtype)
-        out[:] = self.product(unit_vectors)[columns.start :]
+        out[:] = self.at(np.arange(columns.start, columns.stop))[columns.start :]
 
     def to_array(self, out: Array | None = None) -> Array:
         """All the entries."""
@@ -68,7 +77,13 @@ class Affinities(Operator):
 
     @abstractmethod
     def submatrix(self, rows: Array) -> "Affinities":
-        """The affinities among some of the rows."""
+        """The affinities among some rows, which rise."""
+
+    def block(self, rows: Array) -> Array:
+        """A[rows][:, rows], as an array."""
+        order = np.argsort(rows)
+        back = np.argsort(order)
+        return self.submatrix(rows[order]).to_array()[back][:, back]
 
     @abstractmethod
     def parts(self, seeds: Array) -> Array:
@@ -127,6 +142,11 @@ class Centered(Operator):
 
     def recur(self, x: Array, scale: float, shift: float, previous: Array) -> Array:
         return self._center(self.inner.recur(x, scale, shift, previous), x, scale)
+
+    def at(self, rows: Array) -> Array:
+        columns = self.inner.at(rows)
+        _lapack.subtract_product(columns, self._uv, self._vu[rows])
+        return columns
 
     def _center(self, y: Array, x: Array, scale: float) -> Array:
         _lapack.subtract_product(y, self._uv, self.cast(scale * (x.T @ self._vu)))

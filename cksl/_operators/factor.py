@@ -4,10 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from cksl._input.table import Table
 from cksl._operators.base import Operator, scaled_and_shifted
 from cksl._operators.graph import SparseProduct
-from cksl._runtime.threads import parallel_sum
+from cksl._runtime.threads import parallel_sum, spans
 from cksl._types import Array, Rows
 
 
@@ -41,6 +43,15 @@ class DenseFactor(Factor):
             return x[block].T @ self.table.take(block, self.features)
 
         return parallel_sum(term, self.table.blocks()).T
+
+    def panel(self, columns: slice, out: Array) -> None:
+        # A product with unit vectors would hold a panel's width of rows, which may be long.
+        height, start = self.table.blocks()[0].stop, columns.start
+        for own in spans(columns.stop, height, start):
+            z = self.table.take(own, self.features)
+            for rows in spans(self.n, height, start):
+                tile = out[rows.start - start : rows.stop - start, own.start - start :][:, : len(z)]
+                np.matmul(self.table.take(rows, self.features), z.T, out=tile)
 
 
 class SparseFactor(Factor):

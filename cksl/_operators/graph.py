@@ -55,6 +55,9 @@ class Graph(Affinities):
     def recur(self, x: Array, scale: float, shift: float, previous: Array) -> Array:
         return self.multiply(x, scale, shift, previous, -1)
 
+    def panel(self, columns: slice, out: Array) -> None:
+        out[:] = self.matrix[columns].toarray()[:, columns.start :].T
+
     def minimum(self) -> float:
         return self.matrix.data.min(initial=0)
 

@@ -30,6 +30,7 @@ class Triangle(Affinities):
     def __init__(self, panels: list[Array]) -> None:
         self.panels, self.n, self.dtype = panels, len(panels[0]), panels[0].dtype
         self.columns = spans(self.n, PANEL)
+        self._square = panels[0] if len(panels) == 1 else None
         # Panels are dealt to lanes back and forth, for equal loads. The lanes depend on n alone,
         # so the order of the sums does not depend on the number of threads.
         count = min(1 << max(len(panels).bit_length() - 2, 0), _MOST_LANES)
@@ -67,6 +68,8 @@ class Triangle(Affinities):
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
         x = self.cast(x)
+        if self._square is not None:
+            return scaled_and_shifted(self._square @ x, x, scale, shift)
 
         def lane_product(panels: list[Array]) -> Array:
             y, scratch = np.zeros(x.shape, x.dtype), np.empty(2 * PANEL * x.shape[1], x.dtype)
@@ -79,6 +82,15 @@ class Triangle(Affinities):
     def panel(self, columns: slice, out: Array) -> None:
         out[:] = self.panels[columns.start // PANEL]
 
+    def at(self, rows: Array) -> Array:
+        result = np.empty((self.n, len(rows)), self.dtype)
+        for columns, panel in zip(self.columns, self.panels, strict=True):
+            local = rows - columns.start
+            inside, below = (local >= 0) & (rows < columns.stop), rows >= columns.stop
+            result[columns.start :, inside] = panel[:, local[inside]]
+            result[columns, below] = panel[local[below]].T
+        return result
+
     def minimum(self) -> float:
         return min(parallel_map(np.min, self.panels))
 
@@ -90,7 +102,14 @@ class Triangle(Affinities):
         return Triangle.empty(self.n, self.dtype, "Use kernel='knn'.").fill(panel)
 
     def submatrix(self, rows: Array) -> "Triangle":
-        return Triangle.view(self.to_array()[np.ix_(rows, rows)])
+        memory.require(len(rows) ** 2 * self.dtype.itemsize, "The kernel", "Use kernel='knn'.")
+        matrix, cuts = np.empty((len(rows), len(rows)), self.dtype), range(0, self.n, PANEL)
+        for first, start, panel in zip(np.searchsorted(rows, cuts), cuts, self.panels, strict=True):
+            local = rows[first:] - start
+            part = panel[local[:, None], local[local < PANEL]]
+            matrix[first:, first : first + part.shape[1]] = part
+            matrix[first : first + part.shape[1], first:] = part.T
+        return Triangle.view(matrix)
 
     def parts(self, seeds: Array) -> Array:
         parts = np.full(self.n, -1)

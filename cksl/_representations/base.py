@@ -18,7 +18,7 @@ from cksl._types import Array
 class Representation(ABC):
     """The rows of ``table`` as a centered kernel, with ``targets`` at its labeled ``rows``."""
 
-    function: Kernel | None = None  # compares rows, unless they are affinities already
+    function: Kernel
     gamma: float | None = None
     rank: int | None = None
     unit: float = 1  # the user's kernel matrix is this multiple of ``kernel``
@@ -37,6 +37,10 @@ class Representation(ABC):
     @abstractmethod
     def extend(self, a: Array) -> tuple[Scorer, Array | None]:
         """The scorer that is K a on the table's rows, and those scores if they come cheaper."""
+
+    def affinities(self, rows: Array) -> Array:
+        """The kernel, not centered, among some rows of the data."""
+        return self.function.among(self.inliers, rows)
 
     @cached_property
     def spectrum(self) -> tuple[float, float]:
@@ -94,6 +98,8 @@ class Stored(Representation):
 class Expansion(Stored):
     """Stored affinities that a new row has to every row of the table."""
 
+    whole: Affinities  # ``matrix``, before any rows were left out
+
     @abstractmethod
     def expansion(self, weights: Array, offset: Array) -> Scorer:
         """The scorer that sums a row's affinities to the table's rows under these weights."""
@@ -101,6 +107,9 @@ class Expansion(Stored):
     @cached_property
     def kernel(self) -> Centered:
         return Centered(self.matrix)
+
+    def affinities(self, rows: Array) -> Array:
+        return self.whole.block(self.inliers.position(rows))
 
     def extend(self, a: Array) -> tuple[Scorer, Array]:
         weights = self.kernel.cast(self.kernel.project(a))

@@ -15,6 +15,7 @@ from cksl._representations.exact import Exact, Precomputed
 from cksl._representations.graph import NeighborGraph
 from cksl._representations.low_rank import Coordinates, Dual, Nystrom, Reduced, Wide, nystrom_size
 from cksl._runtime import memory
+from cksl._types import Array
 
 _EXACT_ROWS = 16_000  # the exact kernel takes seconds up to here
 # Past that, the rank starts where Nyström costs what the exact kernel did, and falls to a floor.
@@ -37,12 +38,12 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
         return stored
     if name not in LINEAR_KERNELS and rank is None:
         _require_exact(table, "Use rank='auto', or an integer rank.")
-    table, kernel, gamma = _fit_kernel(table, labels, options)
+    table, kernel, gamma, varying = _fit_kernel(table, labels, options)
     result: Representation
     if name in LINEAR_KERNELS and rank in ("auto", None):
         result = _linear(table, labels, kernel)
     elif rank is None or (rank == "auto" and _exact_is_quick(table)):
-        result = Exact(table, labels, kernel)
+        result = Exact(table, labels, kernel, varying)
         if callable(name) or options.gamma != "auto":
             result.check_reach()
     else:
@@ -67,8 +68,8 @@ def store(table: Table, labels: Labels, options: Any) -> Stored:
         measured = survey(table, labels.rows)
         return NeighborGraph(measured.table, labels, measured.frame(), options.n_neighbors)
     _require_exact(table, "Use kernel='knn'.")
-    table, kernel, gamma = _fit_kernel(table, labels, options)
-    result = Exact(table, labels, kernel)
+    table, kernel, gamma, varying = _fit_kernel(table, labels, options)
+    result = Exact(table, labels, kernel, varying)
     result.gamma = gamma
     return result
 
@@ -81,14 +82,17 @@ def auto_rank(n: int) -> int:
     return rank
 
 
-def _fit_kernel(table: Table, labels: Labels, options: Any) -> tuple[Table, Kernel, float]:
+def _fit_kernel(
+    table: Table, labels: Labels, options: Any
+) -> tuple[Table, Kernel, float, Array | None]:
     # A long row is no outlier to the cosine kernel, and a callable has a geometry of its own.
     trims = options.kernel != "cosine" and not callable(options.kernel)
     measured = survey(table, labels.rows if trims else None)
     kernel, gamma = fit_kernel(
         measured, options.kernel, options.gamma, options.degree, options.coef0
     )
-    return measured.table, kernel, gamma
+    centered = options.kernel in ("rbf", "linear")  # so that a constant column adds nothing
+    return measured.table, kernel, gamma, measured.varying if centered else None
 
 
 def _linear(table: Table, labels: Labels, kernel: Kernel) -> Representation:

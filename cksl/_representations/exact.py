@@ -16,13 +16,12 @@ from cksl._types import Array
 class Exact(Expansion):
     """n²/2 kernel values, for the cost of one ``syrk``."""
 
-    function: Kernel
-
-    def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
+    def __init__(self, table: Table, labels: Labels, kernel: Kernel, varying: Array | None) -> None:
         super().__init__(table, labels)
         self.function, self.unit = kernel, kernel.unit
         triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
-        self.matrix = kernel_triangle(kernel, kernel.frame.place(table), triangle)
+        points = kernel.frame.place(table, varying)
+        self.matrix = self.whole = kernel_triangle(kernel, points, triangle)
 
     def expansion(self, weights: Array, offset: Array) -> Scorer:
         # The points are placed again, and not kept from the start, so that they never share the
@@ -36,6 +35,7 @@ class Precomputed(Expansion):
     def __init__(self, table: Table, labels: Labels) -> None:
         super().__init__(table, labels)
         self.matrix, self.symmetric = read_affinities(table, "With kernel='precomputed', X")
+        self.whole = self.matrix
 
     def expansion(self, weights: Array, offset: Array) -> Scorer:
         padded = np.zeros((self.table.p, weights.shape[1]), weights.dtype)

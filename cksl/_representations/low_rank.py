@@ -24,11 +24,11 @@ from cksl._operators.triangle import Triangle, kernel_triangle
 from cksl._representations.base import Representation
 from cksl._runtime import memory
 from cksl._runtime.threads import parallel_sum, spans, thread_count
-from cksl._sampling import at_random
+from cksl._sampling import at_random, evenly
 from cksl._scorers import KernelScorer, LinearScorer, Scorer
 from cksl._types import Array, Rows
 
-_MOST_LABELS = 4096  # more labeled rows than this are rotated into r rows as well
+_MOST_LABELS = 512  # enough to choose parameters by; the others are rotated into r rows as well
 _LEAST_TIES = 1e-3  # a row with less affinity to the landmarks has features of next to nothing
 _GRAM_BLOCK = 4096  # rows per syrk: few enough for float32 sums, and enough to amortize adding them
 
@@ -117,10 +117,11 @@ class Reduced(Representation):
         gram = self._whiten(self._whiten(moments[:-1] - np.outer(moments[-1], self.mean)).T)
         self.rank, floor = len(gram), np.finfo(table.dtype).eps * gram.diagonal().max()
 
-        order = np.arange(len(self.rows))
-        if len(order) > _MOST_LABELS:
-            order = np.random.default_rng(0).permutation(order)
-        kept, others = order[:_MOST_LABELS], order[_MOST_LABELS:]
+        kept = every = np.arange(len(self.rows))
+        if len(every) > _MOST_LABELS + self.rank:
+            sizes = table.only(self.rows).map(partial(_sizes, features, self.mean))
+            kept = evenly(np.asarray(sizes), _MOST_LABELS, labels.codes)
+        others = np.delete(every, kept)
         blocks, targets = [self._labeled(kept)], [self.targets[kept]]
         if len(others):
             sums = parallel_sum(lambda s: self._labeled_sums(others[s]), spans(len(others), 4096))
@@ -146,7 +147,10 @@ class Reduced(Representation):
 
     @cached_property
     def kernel(self) -> Operator:
-        return DenseFactor(Table(self.factor))
+        def panel(columns: slice, out: Array) -> None:
+            np.matmul(self.factor[columns.start :], self.factor[columns].T, out=out)
+
+        return Triangle.empty(len(self.factor), self.factor.dtype, "Use a lower rank.").fill(panel)
 
     def extend(self, a: Array) -> tuple[Scorer, None]:
         weights = self.factor.T @ a
@@ -181,22 +185,26 @@ class Wide(Representation):
 class Dual(Wide):
     """The same with few rows, where the n × n matrix makes the products cheaper."""
 
-    function: Kernel
-
     def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
         super().__init__(table, labels, kernel.frame)
-        self.function = kernel
+        triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
+        self.matrix = kernel_triangle(kernel, kernel.frame.place(table), triangle)
 
     @cached_property
     def kernel(self) -> Centered:
-        triangle = Triangle.empty(self.table.n, self.table.dtype, "Use fewer rows.")
-        points = self.function.frame.place(self.table)
-        return Centered(kernel_triangle(self.function, points, triangle))
+        return Centered(self.matrix)
+
+    def affinities(self, rows: Array) -> Array:
+        return self.matrix.block(self.table.position(rows))
 
 
 def _dense(features: Features, rows: Rows) -> Array:
     z = features(rows)
     return z.toarray() if sparse.issparse(z) else z
+
+
+def _sizes(features: Features, mean: Array, rows: Rows) -> Array:
+    return squared_norms(_dense(features, rows) - mean)
 
 
 def _moments(features: Features, rows: Rows) -> Array:
@@ -207,7 +215,7 @@ def _moments(features: Features, rows: Rows) -> Array:
         columns = Points(z.T.tocsr(), np.empty(z.shape[1]))
         moments[:-1], moments[-1] = columns.dots(columns), z.sum(axis=0, dtype=np.float64)
     else:
-        moments[:-1], moments[-1] = z.T @ z, column_sums(z, np.zeros(z.shape[1]))
+        moments[:-1], moments[-1] = z.T @ z, column_sums(z, np.zeros(z.shape[1]))[0]
     return moments
 
 

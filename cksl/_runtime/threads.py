@@ -22,6 +22,8 @@ from cksl._runtime import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CORES = os.cpu_count() or 1
+
 
 @cache
 def _blas_libraries() -> list[Any]:
@@ -48,7 +50,7 @@ class _Process:
     def start(self) -> None:
         """Begin afresh, as a forked child must: it has none of its parent's threads."""
         self.lock = threading.Lock()
-        self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="cksl")
+        self.pool = ThreadPoolExecutor(_CORES, thread_name_prefix="cksl")
         if lost := self.holders - getattr(self.own, "holds", 0):
             self._count(-lost)
 
@@ -95,7 +97,7 @@ def blas_threads() -> Iterator[None]:
 
 def thread_count() -> int:
     """How many threads to use, inside ``own_threads``."""
-    return min(_process.blas_threads, default=os.cpu_count() or 1)
+    return min(_process.blas_threads, default=_CORES)
 
 
 def spans(n: int, size: int, start: int = 0) -> list[slice]:
@@ -139,6 +141,8 @@ def parallel_sum(
     function: Callable[[Item], Any], items: Sequence[Item], stage: str | None = None
 ) -> Any:
     """Add up ``function(item)`` in the order of the items, so that threads do not change it."""
+    if len(items) == 1:
+        return function(items[0])
     total = None
     for wave in spans(len(items), 4 * thread_count()):  # bounds the terms held at once
         progress.report(stage, wave.start / len(items))

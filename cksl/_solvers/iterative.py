@@ -45,7 +45,7 @@ def conjugate_gradient(
 ) -> tuple[Array, float, int]:
     """Conjugate gradients on all the columns as one long vector, in four vectors of memory."""
     r = np.array(b, operator.dtype, order="C")
-    axpy, x, p = get_blas_funcs("axpy", (r,)), np.zeros_like(r), r.copy()
+    (axpy, scal), x, p = get_blas_funcs(("axpy", "scal"), (r,)), np.zeros_like(r), r.copy()
     start = square = float(np.vdot(r, r))
     steps = 0
     while square > tol**2 * start and steps < max_iter:
@@ -56,8 +56,7 @@ def conjugate_gradient(
         axpy(p.ravel(), x.ravel(), a=square / curvature)
         axpy(image.ravel(), r.ravel(), a=-square / curvature)
         previous, square = square, float(np.vdot(r, r))
-        p *= square / previous
-        p += r
+        axpy(r.ravel(), scal(square / previous, p.ravel()))
         _report(math.sqrt(square / start), tol)
     if not steps:
         return x, 0, 0

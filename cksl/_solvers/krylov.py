@@ -36,18 +36,20 @@ class Krylov:
     def extend(self) -> bool:
         """Add a block, at the cost of one product. Return False if the space cannot grow."""
         block = self._next_block()
-        if not len(block):
-            return False
+        if len(block):
+            self.add(block, self.operator.product(block.T).T)
+        return len(block) > 0
+
+    def add(self, block: Array, image: Array) -> None:
+        """Add an orthonormal block, given its product. Both hold one vector per row."""
         old, self.steps = len(self), self.steps + 1
         self.basis = np.concatenate([self.basis, block])
-        image = self.operator.product(block.T).T
         inside = image @ self.basis.T
         matrix = np.empty((len(self), len(self)))
         matrix[:old, :old], matrix[old:], matrix[:, old:] = self.matrix, inside, inside.T
         self.matrix, self._size = matrix, float(abs(inside).max()) or 1.0
         self._outside = (image - inside @ self.basis) / self._size
         self._gram = self._outside @ self._outside.T
-        return True
 
     def _next_block(self) -> Array:
         """Orthonormalize in two passes. What the first cannot lift above rounding is dropped."""

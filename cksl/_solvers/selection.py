@@ -12,7 +12,7 @@ import numpy as np
 
 from cksl._operators.base import Operator
 from cksl._sampling import evenly
-from cksl._solvers.filters import Chebyshev, Filter, Filters, Ritz
+from cksl._solvers.filters import Filter, Moments, Ritz
 from cksl._solvers.held_out import held_out
 from cksl._types import Array
 
@@ -46,18 +46,18 @@ class Trial:
         # A class's only label cannot be predicted without itself, and one class alone has no rival.
         self.judged = one_hot.sum(axis=0) > 1
         self.judged &= self.judged.sum() > 1
-        self.filters: Filters
+        self.covariance: Moments | Ritz
         if kernel.sparse:
             interval = (spectrum[0] - 0.05 * (top - spectrum[0]), top)
             degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
-            self.filters = Chebyshev(kernel, rows[order], count, interval, degree)
+            self.covariance = Moments(kernel, rows[order], count, degree, interval)
         else:
-            self.filters = Ritz(kernel, rows[order], count, min(3 + 64 // count, 12))
+            self.covariance = Ritz(kernel, rows[order], count, min(2 + _MOST_FITTED // count, 9))
         self.least_gap = _GRAPH_GAP if kernel.sparse else 1e-5
 
     def predict(self, function: Filter, noises: Array) -> Array:
         """Held-out predictions under the covariance ``function``(K / top), for each noise."""
-        covariance = self.filters.covariance(lambda values: function(values / self.top))
+        covariance = self.covariance(lambda values: function(values / self.top))
         return held_out(covariance, self.targets, noises)[0]
 
     def correlation(self, predictions: Array) -> Array:

@@ -54,7 +54,13 @@ class System(Operator):
         return values
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
-        y = self._penalty(self._times_s(x))
+        if self.s[1] == 1 and x.flags.writeable:  # few rows change, so x is borrowed, not copied
+            own = x[self.rows]
+            x[self.rows] = own * self.s[0]
+            y = self._penalty(x)
+            x[self.rows] = own
+        else:
+            y = self._penalty(self._times_s(x))
         labeled = scale * self.s[0] * y[self.rows] + (scale * self.e[0] + shift) * x[self.rows]
         if scale * self.s[1] != 1:
             y *= scale * self.s[1]

@@ -1,0 +1,1 @@
+"""Time cksl beside its peers, in one process and on the same input."""
