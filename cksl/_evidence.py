@@ -82,20 +82,18 @@ def _poll(affinities: Array, codes: Array, k: int) -> tuple[Array, float]:
     m, n = len(codes), len(affinities) - len(codes)
     heard = affinities[m:, :m].any(axis=1)  # in a sparse graph, most rows have no edge to a label
     affinities /= max(affinities.max(), -affinities.min()) or 1
-    own = affinities.diagonal().copy()
-    affinities.flat[:: m + n + 1] = 0
-    means = affinities[:, m:].sum(axis=1) / n
-    means[m:] *= n / (n - 1)
+    means = affinities[:, m:] @ np.full(n, 1 / n)
     means -= means[m:].mean() / 2
     affinities -= means
     affinities -= means[:, None]
+    squares = np.maximum(affinities.diagonal(), 0)
     affinities.flat[:: m + n + 1] = 0
 
     # The squared distance between the two samples' means, in standard errors of a random sample.
-    error = math.sqrt(2) * np.linalg.norm(affinities[m:, m:]) / n * (1 / m + 1 / n)
-    discrepancy = affinities[:m, :m].sum() / (m * (m - 1)) / (error or 1)
+    labels, voters = affinities[:m, :m], affinities[m:, m:]
+    error = math.sqrt(2 * np.einsum("ij,ij", voters, voters)) / n * (1 / m + 1 / n)
+    discrepancy = (labels.sum() / (m * (m - 1)) + voters.sum() / (n * (n - 1))) / (error or 1)
 
-    squares = np.maximum(own - 2 * means, 0)
     lift = _LIFT * squares.mean() or 1e-30
     lengths = np.sqrt(squares + lift)
     cosines = (affinities[m:, :m] + lift) / lengths[:m] / lengths[m:, None]

@@ -78,6 +78,17 @@ def sparse_dots(const int64_t[::1] a_ptr, const int32_t[::1] a_col, const floati
                     row[b_col[f]] += value * b_value[f]
 
 
+def gather_symmetric(const floating[:, :] panel, const Py_ssize_t[::1] rows, floating[:, ::1] out):
+    """Set out[i, j] and out[j, i] to panel[rows[i], rows[j]], wherever the panel has that entry."""
+    cdef Py_ssize_t i, j
+    with nogil:
+        for j in range(rows.shape[0]):
+            if 0 <= rows[j] < panel.shape[1]:
+                for i in range(rows.shape[0]):
+                    if rows[i] >= rows[j]:
+                        out[i, j] = out[j, i] = panel[rows[i], rows[j]]
+
+
 def asymmetry(const floating[:, :] a, const floating[:, :] b):
     """Return the sums of |a − bᵀ| and of |a|; a NaN or inf in either makes the first one too."""
     cdef Py_ssize_t strip, i, j

@@ -56,11 +56,12 @@ def test_the_ways_to_predict_agree(model, sizes):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize(("dtype", "scale", "shift"), [("f8", 1e30, 1e8), ("f4", 1e15, 1e4)])
 def test_units_and_origin_do_not_matter(model, form, dtype, scale, shift):
-    plain = clone(model).fit(X, Y)
+    rows, new = np.round(256 * X) / 256, np.round(256 * NEW) / 256  # which the shift does not round
+    plain = clone(model).fit(rows, Y)
     for a, b in [(scale, 0), (1 / scale, 0), (1, shift)]:
-        moved = clone(model).fit(form((a * X + b).astype(dtype)), Y)
+        moved = clone(model).fit(form((a * rows + b).astype(dtype)), Y)
         assert_array_equal(moved.transduction_, plain.transduction_)
-        assert_array_equal(moved.predict(form((a * NEW + b).astype(dtype))), plain.predict(NEW))
+        assert_array_equal(moved.predict(form((a * new + b).astype(dtype))), plain.predict(new))
 
 
 @each_model()

@@ -196,7 +196,9 @@ def test_filters(kind):
     U, values = np.linalg.qr(rng.standard_normal((80, 80)))[0], np.linspace(-0.5, 1, 80)
     operator, seen = Triangle.view(U * values @ U.T), np.array([5, 1, 70, 9, 33])
     filters = kind(operator, seen, 3, *([20] if kind is Ritz else [40, (-0.5, 1)]))
-    assert_close(filters(lambda v: 1 / (1.5 - v)), (U / (1.5 - values) @ U.T)[seen][:, seen[:3]])
+    assert_close(
+        filters(lambda v: v / (1.5 - v)), (U * values / (1.5 - values) @ U.T)[seen][:, seen[:3]]
+    )
 
 
 def test_held_out_predictions_are_those_of_refitting():

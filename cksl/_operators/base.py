@@ -77,13 +77,11 @@ class Affinities(Operator):
 
     @abstractmethod
     def submatrix(self, rows: Array) -> "Affinities":
-        """The affinities among some rows, which rise."""
+        """The affinities among some of the rows."""
 
+    @abstractmethod
     def block(self, rows: Array) -> Array:
         """A[rows][:, rows], as an array."""
-        order = np.argsort(rows)
-        back = np.argsort(order)
-        return self.submatrix(rows[order]).to_array()[back][:, back]
 
     @abstractmethod
     def parts(self, seeds: Array) -> Array:

@@ -72,6 +72,9 @@ class Graph(Affinities):
     def submatrix(self, rows: Array) -> "Graph":
         return Graph(self.matrix[rows][:, rows])
 
+    def block(self, rows: Array) -> Array:
+        return self.matrix[rows][:, rows].toarray()
+
     def parts(self, seeds: Array) -> Array:
         from scipy.sparse.csgraph import connected_components
 

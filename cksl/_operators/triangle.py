@@ -103,13 +103,13 @@ class Triangle(Affinities):
 
     def submatrix(self, rows: Array) -> "Triangle":
         memory.require(len(rows) ** 2 * self.dtype.itemsize, "The kernel", "Use kernel='knn'.")
-        matrix, cuts = np.empty((len(rows), len(rows)), self.dtype), range(0, self.n, PANEL)
-        for first, start, panel in zip(np.searchsorted(rows, cuts), cuts, self.panels, strict=True):
-            local = rows[first:] - start
-            part = panel[local[:, None], local[local < PANEL]]
-            matrix[first:, first : first + part.shape[1]] = part
-            matrix[first : first + part.shape[1], first:] = part.T
-        return Triangle.view(matrix)
+        return Triangle.view(self.block(rows))
+
+    def block(self, rows: Array) -> Array:
+        matrix = np.empty((len(rows), len(rows)), self.dtype)
+        for columns, panel in zip(self.columns, self.panels, strict=True):
+            _scan.gather_symmetric(panel, rows - columns.start, matrix)
+        return matrix
 
     def parts(self, seeds: Array) -> Array:
         parts = np.full(self.n, -1)

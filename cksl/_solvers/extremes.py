@@ -9,7 +9,7 @@ from cksl._solvers.krylov import Krylov, eigh
 
 _FULL_ORDER = 48  # up to here all the eigenvalues cost less than the iteration's overhead
 _CACHED_ORDER = 2000  # up to here a dense matrix stays in cache, so a block is not free
-_BLOCK = 8
+_BLOCK = 6
 
 
 def extremes(operator: Operator) -> tuple[float, float]:

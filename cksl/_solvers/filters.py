@@ -17,22 +17,30 @@ from cksl._types import Array
 
 Filter = Callable[[Array], Array]
 
+_WIDTH = 12
+
 
 class Ritz:
-    """K ≈ U diag(ν) Uᵀ, from ``steps`` blocks. It is exact to degree 2 steps − 1."""
+    """φ(K) ≈ φ′(0) K + U diag(φ(ν) − φ′(0) ν) Uᵀ, for a φ that is 0 at 0.
+
+    The second term matters only at the large eigenvalues, which a narrow Krylov space finds.
+    """
 
     def __init__(self, operator: Operator, seen: Array, count: int, steps: int) -> None:
-        start = operator.unit_vectors(seen[:count])
-        space = Krylov(operator, start)
-        space.add(start.T, operator.at(seen[:count]).T)
+        start, columns = operator.unit_vectors(seen[:count]), operator.at(seen[:count])
+        space = Krylov(operator, start, _WIDTH)
+        space.add(start.T, columns.T)
         while space.steps < steps and space.extend():
             progress.report("selection", space.steps / steps)
         self._values, vectors = eigh(space.matrix)
-        self._seen = space.basis[:, seen].T @ vectors
+        self._seen, self._linear = space.basis[:, seen].T @ vectors, columns[seen].astype(float)
         self._rows = self._seen[:count]
 
     def __call__(self, function: Filter) -> Array:
-        return self._seen @ (self._rows * function(self._values)).T
+        small = np.array([1e-6 * (abs(self._values).max() or 1)])
+        slope = function(small) / small
+        rest = function(self._values) - slope * self._values
+        return slope * self._linear + self._seen @ (self._rows * rest).T
 
 
 class Moments:

@@ -19,10 +19,13 @@ def eigh(matrix: Array) -> tuple[Array, Array]:
 
 
 class Krylov:
-    """An orthonormal ``basis`` Q, one vector per row, and ``matrix`` = Q A Qᵀ."""
+    """An orthonormal ``basis`` Q, one vector per row, and ``matrix`` = Q A Qᵀ.
 
-    def __init__(self, operator: Operator, start: Array) -> None:
-        self.operator, self.steps = operator, 0
+    With a ``width``, each block keeps only that many of its longest new directions.
+    """
+
+    def __init__(self, operator: Operator, start: Array, width: int | None = None) -> None:
+        self.operator, self.steps, self._width = operator, 0, width or start.shape[1]
         self.basis = np.empty((0, operator.n), operator.dtype)
         self.matrix = np.empty((0, 0))
         # The part of the last block's product that lies outside the basis, in units of _size.
@@ -55,6 +58,7 @@ class Krylov:
         """Orthonormalize in two passes. What the first cannot lift above rounding is dropped."""
         cast, eps = self.operator.cast, float(np.finfo(self.operator.dtype).eps)
         squares, turn = eigh(self._gram)
+        squares, turn = squares[-self._width :], turn[:, -self._width :]
         floor = max(eps * squares[-1], (1e3 * eps) ** 2)
         block = cast((turn / np.sqrt(np.maximum(squares, floor))).T) @ self._outside
         block -= (block @ self.basis.T) @ self.basis

@@ -21,7 +21,7 @@ GAPS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 ALPHAS_L = np.array([0, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6])
 ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 1])
 
-_MOST_FITTED = 64  # each label that is fitted costs one column of every product
+_MOST_FITTED = 64  # on a graph, each label that is fitted costs one column of every product
 _MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
 _MOST_CLASSES = 16
 _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
@@ -52,7 +52,7 @@ class Trial:
             degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
             self.covariance = Moments(kernel, rows[order], count, degree, interval)
         else:
-            self.covariance = Ritz(kernel, rows[order], count, min(2 + _MOST_FITTED // count, 9))
+            self.covariance = Ritz(kernel, rows[order], count, min(4 + 40 // count, 9))
         self.least_gap = _GRAPH_GAP if kernel.sparse else 1e-5
 
     def predict(self, function: Filter, noises: Array) -> Array:
