@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CORES = os.cpu_count() or 1
+# Whether this thread is in a map that keeps all the threads busy, so that inner maps need none.
+_sharing: ContextVar[bool] = ContextVar("sharing", default=False)
 
 
 @cache
@@ -112,17 +115,19 @@ def parallel_map(
 
     The calling thread works too, so Ctrl-C acts between items and nested calls cannot deadlock.
     """
-    if len(items) <= 1:
+    if len(items) <= 1 or _sharing.get():
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
 
     def work() -> None:
+        token = _sharing.set(len(items) >= thread_count())
         try:
             for i in waiting:
                 progress.report(stage, i / len(items))
                 results[i] = function(items[i])
         finally:
+            _sharing.reset(token)
             for _ in waiting:  # after an error, leave nothing for the other threads
                 pass
 

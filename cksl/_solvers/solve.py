@@ -60,8 +60,8 @@ def solve(
 def _direct_order(system: System, b: Array) -> int:
     """The order up to which factoring beats iterating, as the solver benchmark finds it."""
     if system.sparse:
-        return 300 if system.order == 1 else 2000
-    return 400 + 20 * b.shape[1] if system.order == 1 else 200
+        return min((75 + 2 * b.shape[1]) * system.order**2 + 150 * system.order, 3000)
+    return 400 + 20 * b.shape[1] if system.order == 1 else 250 + 14 * b.shape[1]
 
 
 def iteration_limit(operator: Operator, width: int, fallback: bool) -> int:

@@ -1,0 +1,71 @@
+"""What the automatic choices cost: of a solver, of a path of α, and of QLDS's parameters.
+
+python -m asv_benchmarks.speed.solvers
+"""
+
+from functools import partial
+from itertools import product
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import scale
+
+import cksl
+from cksl._solvers.selection import ALPHAS_L, ALPHAS_U
+from cksl.model_selection import LabeledKFold
+
+from ..datasets import load
+from ..suite.command import print_table
+from . import peers
+from .clock import best_times
+from .inputs import Shape, hide, mnist
+
+SOLVERS = ("auto", "cholesky", "iterative")
+
+
+def solvers() -> None:
+    rows = {}
+    models = [
+        cksl.CenteredKernelClassifier(alpha=1.05),
+        cksl.CenteredKernelClassifier(alpha=1.05, order=3),
+        cksl.LaplacianClassifier(),
+        cksl.LaplacianClassifier(order=2),
+    ]
+    for model, n, k in product(models, (150, 450, 1100, 2900), (2, 30)):
+        X, y, _ = Shape(n, 40, k, 2 * k).make()
+        fits = [type(model)(**model.get_params() | {"solver": s}).fit for s in SOLVERS]
+        times = best_times(*(partial(fit, X, y) for fit in fits), seconds=0, rounds=2)
+        rows[f"{model}, {n} rows, {k} classes"] = [
+            *1e3 * np.array(times),
+            times[0] / min(times[1:]),
+        ]
+    print_table(["ms", *SOLVERS, "auto / best"], rows, digits=2)
+
+
+def paths() -> None:
+    rows = {}
+    for n, k in product((2000, 6000), (2, 10)):
+        X, truth = mnist(n)
+        K, y = cksl.centered_kernel(X), hide(truth % k, 50)
+        alphas = peers.top(K) * np.geomspace(1.05, 10, 100)
+        path, one = partial(cksl.solve_path, K, y, alphas), partial(cksl.solve, K, y, alphas[0])
+        rows[f"{n} rows, {k} classes"] = [np.divide(*best_times(path, one))]
+    print_table(["MNIST", "100 values of α / one"], rows, digits=2)
+
+
+def selection() -> None:
+    rows = {}
+    for name in ("amazon_books", "mushrooms", "splice", "mnist"):
+        X, truth = mnist(10_000) if name == "mnist" else load(name)
+        X, y, model = scale(X), hide(truth, 20 * (truth.max() + 1)), cksl.QLDSClassifier
+        grid = {"alpha_l": ALPHAS_L[: np.sum(10 * len(X) >= ALPHAS_L)], "alpha_u": ALPHAS_U}
+        auto, fixed = best_times(partial(model().fit, X, y), partial(model(1, 0.9).fit, X, y))
+        search = partial(GridSearchCV(model(), grid, cv=LabeledKFold(10)).fit, X, y)
+        rows[name] = [auto / fixed, best_times(search, seconds=0, rounds=1)[0] / auto]
+    print_table(["QLDS", "selection and fit / fit", "GridSearchCV / selection and fit"], rows)
+
+
+if __name__ == "__main__":
+    solvers()
+    paths()
+    selection()
