@@ -9,10 +9,9 @@ import graphlearning as gl
 import numpy as np
 
 import cksl
-
-from ..suite.command import print_table
-from .clock import best_times, peak_bytes
-from .inputs import hide, mnist
+from asv_benchmarks.speed.clock import best_times, peak_bytes
+from asv_benchmarks.speed.inputs import hide, mnist
+from asv_benchmarks.suite.command import print_table
 
 DRAWS = 4
 

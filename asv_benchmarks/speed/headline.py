@@ -8,11 +8,10 @@ from functools import partial
 from scipy.linalg import get_blas_funcs
 
 import cksl
-
-from ..suite.command import print_table
-from . import peers
-from .clock import best_times, peak_bytes
-from .inputs import hide, mnist
+from asv_benchmarks.speed import peers
+from asv_benchmarks.speed.clock import best_times, peak_bytes
+from asv_benchmarks.speed.inputs import hide, mnist
+from asv_benchmarks.suite.command import print_table
 
 N = 10_000
 

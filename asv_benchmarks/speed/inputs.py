@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..datasets import Matrix, load
+from asv_benchmarks.datasets import Matrix, load
 
 
 def hide(truth: np.ndarray, labels: int, seed: int = 0) -> np.ndarray:

@@ -1,23 +1,18 @@
-"""What a user would run instead: scikit-learn, GraphLearning, or the method in NumPy and SciPy.
+"""What a user would run instead: scikit-learn, GraphLearning, or the method in NumPy and SciPy."""
 
-Each fitting function returns a function that predicts new rows, or None if the peer has none.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
 import graphlearning as gl
 import numpy as np
 from scipy import linalg, sparse
+from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading
 
-from ..datasets import Matrix
-
-Predictor = Callable[[Matrix], np.ndarray] | None
+from asv_benchmarks.datasets import Matrix
 
 
 def auto_gamma(X: Matrix) -> float:
@@ -30,8 +25,8 @@ def _targets(y: np.ndarray) -> np.ndarray:
     return one_hot - one_hot.mean(axis=0)
 
 
-def spreading(X: Matrix, y: np.ndarray, **options: Any) -> Predictor:
-    return LabelSpreading(**options).fit(X, y).predict
+def spreading(X: Matrix, y: np.ndarray, **options: Any) -> np.ndarray:
+    return LabelSpreading(**options).fit(X, y).transduction_
 
 
 def centered_kernel(X: Matrix, kernel: str = "rbf") -> np.ndarray:
@@ -56,20 +51,32 @@ def solve(K: np.ndarray, y: np.ndarray, alpha: float) -> np.ndarray:
     return linalg.cho_solve(factor, pull, check_finite=False)
 
 
-def solve_path(K: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+def _diagonalized(K: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     values, vectors = linalg.eigh(K[np.ix_(y < 0, y < 0)], driver="evd", check_finite=False)
-    pull = vectors.T @ (K[np.ix_(y < 0, y >= 0)] @ _targets(y))
-    return vectors @ (pull / (alphas[:, None] - values)[:, :, None])
+    return values, vectors, vectors.T @ (K[np.ix_(y < 0, y >= 0)] @ _targets(y).astype(K.dtype))
 
 
-def plain_centered(X: Matrix, y: np.ndarray, kernel: str = "rbf") -> Predictor:
+def solve_path(K: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    values, vectors, pull = _diagonalized(K, y)
+    weights = pull[:, None] / (alphas - values[:, None]).astype(K.dtype)[:, :, None]
+    return vectors @ weights.reshape(len(pull), -1)
+
+
+def solve_with_norm(K: np.ndarray, y: np.ndarray, norm: float) -> np.ndarray:
+    values, vectors, pull = _diagonalized(K, y)
+    gaps, sizes = values[-1] - values.astype(float), np.linalg.norm(pull, axis=1)
+    bracket = sizes[-1] / norm / 2, 2 * np.linalg.norm(sizes) / norm
+    t = brentq(lambda t: np.linalg.norm(sizes / (t + gaps)) - norm, *bracket)
+    return vectors @ (pull / (t + gaps)[:, None]).astype(K.dtype)
+
+
+def plain_centered(X: Matrix, y: np.ndarray, kernel: str = "rbf") -> np.ndarray:
     """The centered kernel at α = 1.05 · top."""
     K = centered_kernel(X, kernel)
-    solve(K, y, 1.05 * top(K))
-    return None
+    return solve(K, y, 1.05 * top(K)).argmax(axis=1)
 
 
-def plain_qlds(X: Matrix, y: np.ndarray) -> Predictor:
+def qlds(X: Matrix, y: np.ndarray) -> np.ndarray:
     """QLDS at α_l = 1 and α_u = 0.9: primal, dual, or by conjugate gradients if X is sparse."""
     (n, p), d = X.shape, np.where(y >= 0, 1, -0.9).astype(X.dtype)[:, None]
     mean, padded = X.mean(axis=0), np.zeros((n, y.max() + 1), X.dtype)
@@ -94,27 +101,47 @@ def plain_qlds(X: Matrix, y: np.ndarray) -> Predictor:
         K = Z @ Z.T
         w = Z.T @ np.linalg.solve(top(K) * np.eye(n) + d * K, padded).astype(X.dtype)
     w, offset = w.astype(X.dtype), mean @ w
-    (X @ w - offset).argmax(axis=1)
-    return None
+    return (X @ w - offset).argmax(axis=1)
 
 
-def plain_nystrom(X: Matrix, y: np.ndarray, rank: int) -> Predictor:
+def nystrom(X: Matrix, y: np.ndarray, rank: int) -> np.ndarray:
     features = Nystroem(gamma=auto_gamma(X), n_components=rank, random_state=0).fit_transform(X)
-    return plain_qlds(features, y)
+    return qlds(features, y)
 
 
-def graph(X: Matrix, method: str, y: np.ndarray, **options: Any) -> Predictor:
+def graph(X: Matrix, method: str, y: np.ndarray) -> np.ndarray:
     """A model of GraphLearning, on scikit-learn's neighbors, which come faster than its own."""
     distances, neighbors = NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X)
     W = gl.weightmatrix.knn(None, 10, knn_data=(neighbors, distances.astype(np.float64)))
-    getattr(gl.ssl, method)(W, **options).fit_predict(np.flatnonzero(y >= 0), y[y >= 0])
-    return None
+    return getattr(gl.ssl, method)(W).fit_predict(np.flatnonzero(y >= 0), y[y >= 0])
 
 
-def eigenmap(X: Matrix, y: np.ndarray, count: int) -> Predictor:
+def _weights(X: Matrix) -> sparse.csr_array:
     W = sparse.csr_array(NearestNeighbors(n_neighbors=10).fit(X).kneighbors_graph(mode="distance"))
-    W.data = np.exp(-4 * (W.data / np.repeat(W.max(axis=1).toarray(), 10)) ** 2)
-    scale = sparse.diags_array((W + W.T).sum(axis=1) ** -0.5)
-    vectors = scale @ eigsh(scale @ (W + W.T) @ scale, count + 1, which="LA", tol=1e-9)[1][:, :-1]
-    (vectors @ np.linalg.lstsq(vectors[y >= 0], _targets(y))[0]).argmax(axis=1)
-    return None
+    W.data = np.exp(-4 * (W.data / np.repeat(W.max(axis=1).toarray(), 10)) ** 2, dtype=float)
+    return (W + W.T) / 2
+
+
+def eigenmap(X: Matrix, y: np.ndarray, count: int) -> np.ndarray:
+    W = _weights(X)
+    scale = sparse.diags_array(W.sum(axis=1) ** -0.5)
+    vectors = scale @ eigsh(scale @ W @ scale, count + 1, which="LA", tol=1e-9)[1][:, :-1]
+    return (vectors @ np.linalg.lstsq(vectors[y >= 0], _targets(y))[0]).argmax(axis=1)
+
+
+def p_laplace(X: Matrix, y: np.ndarray) -> np.ndarray:
+    """Ten inexact Newton steps for p = 3. GraphLearning's p-Laplacian is another equation."""
+    W, free = _weights(X).tocoo(), y < 0
+
+    def toward_harmonic(weights: np.ndarray, f: np.ndarray, rtol: float) -> np.ndarray:
+        L = sparse.csgraph.laplacian(sparse.coo_array((weights, W.coords))).tocsr()[free]
+        jacobi = sparse.diags_array(1 / (A := L[:, free]).diagonal())
+        return cg(A, -(L @ f), rtol=rtol, M=jacobi)[0]
+
+    scores = np.zeros((y.max() + 1, len(y)))
+    scores[:, ~free] = _targets(y).T
+    for f in scores[: 1 if len(scores) == 2 else None]:
+        f[free] += toward_harmonic(W.data**3, f, 1e-4)
+        for _ in range(10):
+            f[free] += toward_harmonic(W.data**3 * (abs(f[W.row] - f[W.col]) + 1e-9), f, 1e-2) / 2
+    return scores.argmax(axis=0)

@@ -14,11 +14,10 @@ import psutil
 from sklearn.neighbors import NearestNeighbors
 
 import cksl
+from asv_benchmarks.speed.inputs import clusters, hide, mnist
+from asv_benchmarks.suite.command import print_table
 from cksl._input.frame import Points, squared_norms
 from cksl._neighbors import Neighbors
-
-from ..suite.command import print_table
-from .inputs import clusters, hide, mnist
 
 HEADER = ["seconds", "GB above the data", "accuracy", "ms to predict 1,000 rows"]
 CenteredKernel = cksl.CenteredKernelClassifier

@@ -11,14 +11,13 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
 import cksl
+from asv_benchmarks.datasets import load
+from asv_benchmarks.speed import peers
+from asv_benchmarks.speed.clock import best_times
+from asv_benchmarks.speed.inputs import Shape, hide, mnist
+from asv_benchmarks.suite.command import print_table
 from cksl._solvers.selection import ALPHAS_L, ALPHAS_U
 from cksl.model_selection import LabeledKFold
-
-from ..datasets import load
-from ..suite.command import print_table
-from . import peers
-from .clock import best_times
-from .inputs import Shape, hide, mnist
 
 SOLVERS = ("auto", "cholesky", "iterative")
 

@@ -6,10 +6,9 @@ python -m asv_benchmarks.suite.accuracy [--held-aside] [--tell-shares] [--first-
 import numpy as np
 
 import cksl
-
-from .command import parser, print_table, selection
-from .measure import FIGURES, measure_model, measure_peer
-from .tasks import BUDGETS
+from asv_benchmarks.suite.command import parser, print_table, selection
+from asv_benchmarks.suite.measure import FIGURES, measure_model, measure_peer
+from asv_benchmarks.suite.tasks import BUDGETS
 
 BLIND_PEERS = ("laplace", "spreading", "logistic", "poisson")
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 
-from .tasks import HELD_ASIDE, SUITE, Task
+from asv_benchmarks.suite.tasks import HELD_ASIDE, SUITE, Task
 
 
 def parser(description: str | None) -> ArgumentParser:
@@ -27,5 +27,9 @@ def print_table(
     """Print named rows of numbers."""
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for name, values in rows.items():
-        print(f"| {name} | " + " | ".join(f"{value:.{digits}f}" for value in values) + " |")
+        print(
+            f"| {name} | "
+            + " | ".join(f"{value:.{digits}f}" for value in values).replace("nan", "")
+            + " |"
+        )
     print(flush=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score
 
-from .tasks import BUDGETS, Task
+from asv_benchmarks.suite.tasks import BUDGETS, Task
 
 # What ``measure_model`` reports; ``measure_peer`` reports the first two.
 FIGURES = ("accuracy", "macro F1", "calibration error", "covered", "width", "estimate error")
@@ -49,7 +49,7 @@ def measure_peer(name: str, task: Task, seeds: Sequence[int]) -> np.ndarray:
     cache = Path(os.environ.get("CKSL_CACHE", ".suite_cache"))
     path = cache / f"{task.key:x}-{name}-{seeds[0]}-{len(seeds)}.npy"
     if not path.exists():
-        from .peers import Peers
+        from asv_benchmarks.suite.peers import Peers
 
         X, y = task.load()
         predict = getattr(Peers(X, np.bincount(y) / len(y)), name)

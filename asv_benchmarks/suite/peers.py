@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading
 
-from ..datasets import Matrix
+from asv_benchmarks.datasets import Matrix
 
 
 class Peers:

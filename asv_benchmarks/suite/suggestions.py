@@ -8,10 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 import cksl
-
-from .command import parser, print_table, selection
-from .peers import Peers
-from .tasks import Task
+from asv_benchmarks.suite.command import parser, print_table, selection
+from asv_benchmarks.suite.peers import Peers
+from asv_benchmarks.suite.tasks import Task
 
 ROUNDS = 4
 ACQUISITIONS = ("unc_sampling", "var_opt", "sigma_opt", "model_change", "model_change_var_opt")

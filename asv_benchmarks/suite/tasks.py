@@ -15,7 +15,7 @@ from sklearn import datasets as bundled
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import scale
 
-from ..datasets import Matrix, load
+from asv_benchmarks.datasets import Matrix, load
 
 N_ROWS = 1200
 BUDGETS = (2, 5, 20)  # labels per class, on average
