@@ -63,7 +63,7 @@ class Neighbors:
             if len(points) > EXACT_ROWS and dense and find_spec("faiss"):
                 from cksl._approximate import propose
 
-                return rerank(points, propose(points.rows, 4 * k), k)
+                return rerank(points, propose(points.rows, 3 * k), k)
             n, p = points.rows.shape
             if points.norms.dtype == np.float64 and n > _TILE + k and p >= _LONG_ROWS and dense:
                 return self._search_in_single(k)
