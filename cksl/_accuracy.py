@@ -35,24 +35,28 @@ class HeldOut:
 @saved
 @dataclass(frozen=True)
 class Accuracy:
-    """An estimate of the accuracy, and the number of independent labels that it is worth."""
+    """An estimate of the accuracy, and the held-out labels behind it."""
 
     estimate: float
-    worth: float
+    hits: int
+    count: int
 
     def interval(self) -> tuple[float, float]:
-        """The central 90% of the posterior."""
-        hits, misses = self.worth * self.estimate + 0.5, self.worth * (1 - self.estimate) + 0.5
-        low, high = betaincinv(hits, misses, (0.05, 0.95))
-        # No number of hits rules out that every row is right.
-        return min(float(low), self.estimate), 1.0 if misses < 1.5 else float(high)
+        """The central 90% of the posterior, widened to hold what the labels alone say."""
+        worth = _PRIOR_WORTH + _LABEL_WORTH * self.count
+        hits, misses = worth * self.estimate, worth * (1 - self.estimate)
+        low, high = map(float, betaincinv(hits + 0.5, misses + 0.5, (0.05, 0.95)))
+        if misses < 1:  # nothing then rules out that every row is right
+            high = 1.0
+        alone = (self.hits + self.estimate) / (self.count + 1)
+        return min(low, alone, self.estimate), max(high, alone)
 
 
 def calibrate(
     decision: Decision, evidence: Evidence, held_out: HeldOut
 ) -> tuple[Decision, Accuracy]:
     """Estimate the accuracy, and scale the logits until the mean confidence equals it."""
-    logits = decision.logits(evidence.population())
+    logits = decision.logits(evidence.population)
     winners = np.arange(len(logits)), logits.argmax(axis=1)
 
     def confidence(sharpness: float) -> float:
@@ -68,4 +72,4 @@ def calibrate(
     for _ in range(12):  # bisection, to a quarter of a percent
         middle = (low * high) ** 0.5
         low, high = (middle, high) if confidence(middle) < estimate else (low, middle)
-    return decision.sharpened(low), Accuracy(estimate, _PRIOR_WORTH + _LABEL_WORTH * count)
+    return decision.sharpened(low), Accuracy(estimate, int(hits), count)

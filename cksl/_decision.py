@@ -5,7 +5,7 @@ between them. So the scores of the unlabeled rows are standardized, and a Gaussi
 shared covariance is fitted to them, starting from the class shares that are known or expected.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ _FIRST_SHARPNESS = 4  # logits per standard deviation, in the guess that the mix
 _DECORRELATION = 1 / 4  # of the scores for that guess; 1/2 would whiten them, noise included
 _SHRINKAGE = 0.01
 _CAUTION = 0.5  # a mixture takes its own clusters for the classes, and is twice too sure
+_MISFIT = 0.15  # a mixture that gets this many more of the labels wrong has found other clusters
 _LEAST_VARIANCE = 0.01  # within a class, as a share of the whole
 
 
@@ -47,28 +48,45 @@ class Decision:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The scores of some unlabeled rows and of some labeled ones, and the class shares."""
+    """The scores of some unlabeled rows and of some labeled ones, and the classes of the latter.
+
+    A row's own label inflates its score, so labeled rows join the population only where it must be
+    ``anchored`` on them: where the unlabeled rows are few, or do not show every class.
+    """
 
     unlabeled: Array
     labeled: Array
-    shares: Array
+    codes: Array
+    shares: Array  # of the classes among the unlabeled rows
     shares_are_known: bool
+    anchored: bool
 
+    @cached_property
     def population(self) -> Array:
-        """The scores to standardize over: a labeled row's own label inflates its score."""
-        if len(self.unlabeled) >= max(len(self.labeled) / 4, 10):
+        """The scores to fit a decision to; any labeled ones come first."""
+        if not self.anchored:
             return self.unlabeled
-        return np.vstack([self.unlabeled, self.labeled])
+        center, labeled = self.labeled.mean(axis=0), self.labeled
+        if len(self.unlabeled) >= len(center):  # enough to show how inflated the labeled rows are
+            usual, own = (np.square(rows - center).mean() for rows in (self.unlabeled, labeled))
+            if 0 < 2 * usual < own:
+                labeled = center + (labeled - center) * (2 * usual / own) ** 0.5
+        return np.vstack([labeled, self.unlabeled])
 
     @cached_property
     def spread(self) -> Array:
         """Each class's standard deviation; the labeled rows' where the others all score alike."""
-        spread = self.population().std(axis=0)
+        spread = self.population.std(axis=0)
         if spread.min() > 1e-10 * abs(self.labeled).max():
             return spread
         overall = np.vstack([self.unlabeled, self.labeled]).std(axis=0)
         spread = np.where(spread > 1e-10 * overall, spread, overall)
         return np.where(spread > 0, spread, 1)
+
+    def mistakes(self, decision: Decision) -> float:
+        """The share of the labeled rows that a decision gets wrong."""
+        winners = decision.logits(self.labeled).argmax(axis=1)
+        return np.count_nonzero(winners != self.codes) / len(winners)
 
 
 def softmax(logits: Array) -> Array:
@@ -83,7 +101,19 @@ def mixture(evidence: Evidence, steps: int = 3) -> Decision:
     Each step of EM unmasks classes, and drifts toward clusters that are not the classes. Two
     classes cannot mask, and take one step.
     """
-    scores, shares = evidence.population(), evidence.shares
+    decision = _fit_mixture(evidence, steps)
+    if not evidence.anchored and (mistakes := evidence.mistakes(decision)) > _MISFIT:
+        anchored = _fit_mixture(replace(evidence, anchored=True), steps)
+        if evidence.mistakes(anchored) < mistakes - _MISFIT:
+            return anchored
+    return decision
+
+
+def _fit_mixture(evidence: Evidence, steps: int) -> Decision:
+    scores, shares = evidence.population, evidence.shares
+    given = np.eye(len(shares))[evidence.codes[: len(scores) - len(evidence.unlabeled)]]
+    if not evidence.shares_are_known:
+        shares = (given.sum(axis=0) + shares * (len(scores) - len(given) + 1)) / (len(scores) + 1)
     mean, spread = scores.mean(axis=0), evidence.spread
     z = (scores - mean) / spread
     n, k = z.shape
@@ -96,6 +126,7 @@ def mixture(evidence: Evidence, steps: int = 3) -> Decision:
     offset = _match_shares(z @ weights, np.log(shares), shares, tol=0.02)
     for _ in range(steps if k > 2 else 1):
         memberships = softmax(z @ weights + offset).T
+        memberships[:, : len(given)] = given.T
         sizes = memberships @ np.ones(n) + 1e-3
         means = memberships @ z / sizes[:, None]
         within = total - means.T * (sizes / n) @ means
@@ -121,7 +152,7 @@ def _match_shares(logits: Array, offset: Array, shares: Array, tol: float) -> Ar
 
 def class_mass(evidence: Evidence) -> Decision:
     """Scale each class's scores so that their sum is in proportion to its share, or equal."""
-    mass = evidence.population().mean(axis=0)
+    mass = evidence.population.mean(axis=0)
     if mass.min() <= 0:
         raise ValueError(
             "normalization='class_mass' needs each class's scores to have a positive sum, and "

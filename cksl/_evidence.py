@@ -1,12 +1,11 @@
 """Gather what a decision is made from: a sample of the scores, and the share of each class.
 
-Unlabeled rows vote for the class of their nearest label. Where classes overlap, that vote leans
-toward the label counts, so it is believed only when there is a reason to doubt equal classes:
+Unlabeled rows vote for the class of their nearest label. Where classes overlap, that vote is noisy
+and leans toward the label counts, so it needs a reason to be believed over equal shares:
 
-- the counts are unequal, and the labeled rows look like a random sample of the rows; or
-- the counts are equal, and the labeled rows do not look like one.
-
-Unequal counts from a sample that is not random say only whom somebody chose to label.
+- If the labeled rows look like a random sample of the rows, unequal counts are that reason.
+- If they do not, the counts say only whom somebody chose to label, and the vote is believed as far
+  as they cannot explain it.
 """
 
 import math
@@ -24,6 +23,7 @@ _MOST_SCORES = 2**14  # of more rows than the exact kernel takes, a random sampl
 _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would not move the decision
 _MOST_VOTERS = 256  # and about as many labels; enough for a share to within three points
 _LEAST_VOTERS = 10
+_ANCHOR = 3  # with fewer unlabeled rows for each label, the labeled rows help to fit the decision
 _SHARPNESS = 10  # of a ballot, per standard deviation of the cosines: only near ties are split
 # Nearness is the cosine about the mean, which has no hubs. This much of a constant feature keeps
 # the distance from the mean, which is all that there is in one dimension.
@@ -46,21 +46,28 @@ def gather(
     # Spread by score, the samples are stratified and do not depend on the order of the rows.
     sizes = np.einsum("ij,ij->i", scores, scores)
     fitted = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
-    labeled = scores[evenly(sizes[: len(some)], _FITTED)]
-    if prior is not None:
-        return Evidence(scores[fitted], labeled, prior, True)
-
-    counts = np.bincount(labels.codes)
-    vote, trust = counts / counts.sum(), _doubt_of_equal_shares(counts)
-    if others.n >= _LEAST_VOTERS:
-        candidates = evenly(sizes[: len(some)], _MOST_VOTERS, labels.codes[some])
+    shown, codes = evenly(sizes[: len(some)], _FITTED, labels.codes[some]), labels.codes[some]
+    shares = np.full(k, 1 / k) if prior is None else prior
+    if prior is None and others.n >= _LEAST_VOTERS:
+        candidates = evenly(sizes[: len(some)], _MOST_VOTERS, codes)
         voters = fitted[evenly(sizes[fitted], _MOST_VOTERS)]
         affinities = affinities_among(rows[np.concatenate([candidates, voters])])
-        codes = labels.codes[some[candidates]]
-        vote, chosen = _poll(np.array(affinities, np.float64, order="C"), codes, k)
-        trust = trust * (1 - chosen) + (1 - trust) * chosen
-        trust = trust**2 / (trust**2 + (1 - trust) ** 2)  # a slight doubt is not worth the noise
-    return Evidence(scores[fitted], labeled, trust * vote + (1 - trust) / k, False)
+        poll = _poll(np.array(affinities, np.float64, order="C"), codes[candidates], k)
+        shares = _believe(*poll, np.bincount(labels.codes))
+    few = others.n < _ANCHOR * (len(labels.rows) + 3 * k)
+    return Evidence(scores[fitted], scores[shown], codes[shown], shares, prior is not None, few)
+
+
+def _believe(vote: Array, chosen: float, counts: Array) -> Array:
+    """The shares, given a vote, and the probability that the labels were not drawn at random."""
+
+    def decisive(probability: float) -> float:  # a slight doubt is not worth the vote's noise
+        return probability**2 / (probability**2 + (1 - probability) ** 2)
+
+    lead, lean = vote - 1 / len(vote), counts / counts.sum() - 1 / len(vote)
+    if_random = vote - (1 - decisive(_doubt_of_equal_shares(counts))) * lead
+    if_chosen = vote - np.clip(lead, np.minimum(lean, 0), np.maximum(lean, 0))
+    return if_random + decisive(chosen) * (if_chosen / if_chosen.sum() - if_random)
 
 
 def _doubt_of_equal_shares(counts: Array) -> float:

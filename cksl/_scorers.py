@@ -43,7 +43,21 @@ class LinearScorer:
     offset: Array
     block = None
 
+    @cached_property
+    def _folded(self) -> tuple[Array, Array] | None:
+        """The frame folded into the weights, unless the origin is so far off as to cost digits."""
+        frame = self.frame
+        if frame is None or frame.unit or np.linalg.norm(frame.center * frame.factor) > 10:
+            return None
+        weights, offset = self.in_original_units()
+        return weights.astype(self.weights.dtype), offset
+
     def __call__(self, rows: Rows) -> Array:
+        if self._folded is not None and rows.dtype == self.weights.dtype:
+            with np.errstate(all="ignore"):
+                scores = rows @ self._folded[0] + self._folded[1]
+                if np.vdot(scores, scores) < 1e24:  # else the frame refuses the row, or clips it
+                    return scores
         if self.frame is not None:
             rows = self.frame.features(rows)
         elif not sparse.issparse(rows):
@@ -154,6 +168,13 @@ def exact_match(hashes: Array, scores: Array, labeled: Array, otherwise: Scorer)
     is_labeled[labeled] = True
     order = np.lexsort((is_labeled, hashes))
     return ExactMatch(hashes[order], scores[order], otherwise)
+
+
+def distinct_rows(hashes: Array) -> tuple[Array, Array]:
+    """The first row of each kind, rising, and where each row's kind stands among those."""
+    _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    kept = np.sort(first)
+    return kept, np.searchsorted(kept, first)[kinds]
 
 
 def hash_rows(rows: Rows) -> Array:

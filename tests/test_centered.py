@@ -208,3 +208,13 @@ def test_wide_sparse_rows_are_never_densified(model):
     X = sparse.csr_array((np.ones(20 * n), words.ravel(), 20 * np.arange(n + 1)), shape=(n, p))
     assert peak_bytes(model, X, np.where(np.arange(n) < 10, truth, -1)) < 0.05 * n * p * 8
     assert np.mean(model.transduction_ == truth) > 0.99
+
+
+def test_labels_cross_a_long_graph():
+    rng = np.random.default_rng(0)
+    X = rng.random((6000, 2)) * (8, 1)
+    truth, y = (X[:, 0] > 4).astype(int), np.full(6000, -1)
+    for x in (1, 2, 6, 7):
+        row = np.square(X - (x, 0.5)).sum(axis=1).argmin()
+        y[row] = truth[row]
+    assert np.mean(CenteredKernelClassifier("knn").fit_predict(X, y) == truth) > 0.95

@@ -96,3 +96,12 @@ def test_a_worker_may_die_during_the_fit(client, data, tmp_path):
 def test_what_cannot_be_distributed_says_so(data, model):
     with pytest.raises(ValueError, match="Dask array"):
         model.fit(da.from_array(data[0]), data[1])
+
+
+def test_a_saved_model_predicts_without_the_training_table(data):
+    X, y = data[:2]
+    model = cksl.QLDSClassifier().fit(da.from_array(X, (500, -1)), y)
+    saved = pickle.dumps(model)
+    assert len(saved) < X.nbytes / 4
+    np.testing.assert_array_equal(pickle.loads(saved).predict(X), model.predict(X))
+    assert len(set(model.suggest(3)) - set(np.flatnonzero(y >= 0))) == 3

@@ -301,3 +301,31 @@ def test_no_convergence_is_an_error_and_leaves_no_model(cls):
         model.fit(X, Y)
     with pytest.raises(ValueError, match="not fitted"):
         model.predict(X)
+
+
+@each_model()
+@pytest.mark.parametrize("labels", [(10, 50, 50), (4, 50, 50)])
+def test_unlabeled_rows_may_all_be_of_one_class(model, labels):
+    rows, y, truth = blobs(labels=labels, distance=7)
+    assert clone(model).fit(rows, y).score(rows, truth) > 0.93
+
+
+@each_model()
+def test_a_class_may_have_no_unlabeled_rows(model):
+    rows, y, _ = blobs((150, 150, 5), labels=5, distance=8)
+    new, _, truth = blobs(distance=8, seed=1)
+    assert clone(model).fit(rows, y).score(new, truth) > 0.8
+
+
+@each_model()
+@pytest.mark.parametrize("unlabeled", [0, 1, 2, 5, 12])
+def test_a_few_unlabeled_rows_for_each_class(model, unlabeled):
+    rows, y, _ = blobs((8 + unlabeled,) * 6, labels=8, distance=7)
+    new, _, truth = blobs((30,) * 6, distance=7, seed=1)
+    assert clone(model).fit(rows, y).score(new, truth) > 0.9
+
+
+@each_model()
+def test_each_class_may_be_a_component(model):
+    rows, y, truth = blobs((67, 67, 66), labels=3, distance=40)
+    assert_array_equal(clone(model).fit_predict(rows, y), truth)

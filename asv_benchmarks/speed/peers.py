@@ -7,10 +7,12 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
+from scipy.special import softmax
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading
+from sklearn.utils import check_X_y
 
 from asv_benchmarks.datasets import Matrix
 
@@ -77,7 +79,8 @@ def plain_centered(X: Matrix, y: np.ndarray, kernel: str = "rbf") -> np.ndarray:
 
 
 def qlds(X: Matrix, y: np.ndarray) -> np.ndarray:
-    """QLDS at α_l = 1 and α_u = 0.9: primal, dual, or by conjugate gradients if X is sparse."""
+    """QLDS's probabilities at α_l = 1 and α_u = 0.9: primal, dual, or iterative if X is sparse."""
+    X, y = check_X_y(X, y, accept_sparse=True)
     (n, p), d = X.shape, np.where(y >= 0, 1, -0.9).astype(X.dtype)[:, None]
     mean, padded = X.mean(axis=0), np.zeros((n, y.max() + 1), X.dtype)
     padded[y >= 0] = _targets(y)
@@ -101,7 +104,8 @@ def qlds(X: Matrix, y: np.ndarray) -> np.ndarray:
         K = Z @ Z.T
         w = Z.T @ np.linalg.solve(top(K) * np.eye(n) + d * K, padded).astype(X.dtype)
     w, offset = w.astype(X.dtype), mean @ w
-    return (X @ w - offset).argmax(axis=1)
+    scores = X @ w - offset
+    return softmax(2 * scores / scores.std(axis=0), axis=1)
 
 
 def nystrom(X: Matrix, y: np.ndarray, rank: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from asv_benchmarks.speed import peers
 from asv_benchmarks.speed.clock import best_times
 from asv_benchmarks.speed.inputs import Shape, hide, mnist
 from asv_benchmarks.suite.command import print_table
-from cksl._solvers.selection import ALPHAS_L, ALPHAS_U
+from cksl._solvers.selection import qlds_grids
 from cksl.model_selection import LabeledKFold
 
 SOLVERS = ("auto", "cholesky", "iterative")
@@ -57,7 +57,7 @@ def selection() -> None:
     for name in ("amazon_books", "mushrooms", "splice", "mnist"):
         X, truth = mnist(10_000) if name == "mnist" else load(name)
         X, y, model = scale(X), hide(truth, 20 * (truth.max() + 1)), cksl.QLDSClassifier
-        grid = {"alpha_l": ALPHAS_L[: np.sum(10 * len(X) >= ALPHAS_L)], "alpha_u": ALPHAS_U}
+        grid = dict(zip(("alpha_l", "alpha_u"), qlds_grids("auto", "auto", 1, len(X)), strict=True))
         auto, fixed = best_times(partial(model().fit, X, y), partial(model(1, 0.9).fit, X, y))
         search = partial(GridSearchCV(model(), grid, cv=LabeledKFold(10)).fit, X, y)
         rows[name] = [auto / fixed, best_times(search, seconds=0, rounds=1)[0] / auto]

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from scipy.special import expit, softmax
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.semi_supervised import LabelSpreading
@@ -27,6 +28,12 @@ DENSE_ROWS = 10_000  # the peers hold three n × n matrices
 GRAPH_ROWS = 50_000
 
 Case = tuple[str, Job, Job]
+
+
+class _Ridge(RidgeClassifier):
+    def predict_proba(self, X: Matrix) -> np.ndarray:
+        logits = self.decision_function(X)
+        return expit(logits) if logits.ndim == 1 else softmax(logits, axis=1)
 
 
 def fits(shape: Shape, X: Matrix, y: np.ndarray) -> Iterator[Case]:
@@ -60,7 +67,7 @@ def fits(shape: Shape, X: Matrix, y: np.ndarray) -> Iterator[Case]:
 
 def predictions(shape: Shape, X: Matrix, y: np.ndarray, truth: np.ndarray) -> Iterator[Case]:
     """New rows. The peers' models are fitted to all the labels, which takes them less time."""
-    pairs = {"linear": (cksl.QLDSClassifier(), RidgeClassifier(solver="lsqr", max_iter=2))}
+    pairs = {"linear": (cksl.QLDSClassifier(), _Ridge(solver="lsqr", max_iter=2))}
     pairs["knn"] = cksl.LaplacianClassifier(), LabelSpreading("knn", n_neighbors=10, max_iter=1)
     if shape.n <= DENSE_ROWS:
         spreading = LabelSpreading(gamma=peers.auto_gamma(X), max_iter=1)
@@ -68,10 +75,8 @@ def predictions(shape: Shape, X: Matrix, y: np.ndarray, truth: np.ndarray) -> It
     new = X[:2000] * 1.001
     for name, (ours, peer) in pairs.items():
         ours.fit(X, y), peer.fit(X, truth)
-        method = "decision_function" if name == "linear" else "predict_proba"
         yield f"{name}, predict 1", *(partial(m.predict, new[:1]) for m in (ours, peer))
-        theirs = partial(getattr(peer, method), new)
-        yield f"{name}, predict_proba", partial(ours.predict_proba, new), theirs
+        yield f"{name}, predict_proba", *(partial(m.predict_proba, new) for m in (ours, peer))
 
 
 def functions(shape: Shape, X: Matrix, y: np.ndarray) -> Iterator[Case]:

@@ -1,6 +1,7 @@
 """The numerics of ``AutoClassifier``: several views of the rows, weighed by how well they predict.
 
-``spaces`` places the rows, ``views`` turns each space into covariances between rows, ``groups``
-bounds the cost of many labels, ``candidates`` regresses the labels on each covariance and weighs
-the results, and ``fit`` runs the four in turn.
+``spaces`` places the rows, and ``build`` makes ``views`` of them: a ``kernel_view`` and some of
+``graph_view``, each a few covariances between rows. ``groups`` bounds the cost of many labels,
+``candidates`` regresses the labels on each covariance and weighs the results, and ``fit`` adds
+them up.
 """

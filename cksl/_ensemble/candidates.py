@@ -80,6 +80,7 @@ def regress(covariance: Covariance, groups: Groups) -> list[Candidate]:
 
 
 def _clustering(n: int) -> float:
+    """1.5 was set on the suite's tables of 1,200 rows; more rows show their clusters better."""
     return 1.5 * max(n / 1200, 1) ** 0.25
 
 

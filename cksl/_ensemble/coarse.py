@@ -16,15 +16,17 @@ from cksl._types import Array
 
 _CELLS = 160
 _CELLS_PER_CLASS = 5
+_LEAST_DENSITY = 0.05
 _ROUNDING = 1e-6  # eigenvalues below this belong to separate components
 # Where more of a cell's edges than this lead out of its region, the polynomials reach far enough,
 # and the cells straddle the classes.
 _SLOW = 0.02
 
 
-def slow_modes(graph: Graph, classes: int) -> tuple[Array, Array] | None:
+def slow_modes(graph: Graph, reach: Array, classes: int) -> tuple[Array, Array] | None:
     """Each row's cell and a factor V of the covariance V Vᵀ between cells, if the graph is slow.
 
+    ``reach`` is each row's squared distance to its farthest neighbor.
     The covariance is (L + t)^−2 for the coarse Laplacian L, with t a tenth of its first eigenvalue
     beyond those that the classes can account for.
     """
@@ -34,7 +36,9 @@ def slow_modes(graph: Graph, classes: int) -> tuple[Array, Array] | None:
     cells = _nearest_seed(graph, seeds)
 
     pooling = sparse.csr_array((np.ones(graph.n), cells, np.arange(graph.n + 1)))
-    weights = (pooling.T @ (graph.matrix @ pooling)).toarray()
+    # Edges count by the density at their ends, so that a sparse bridge does not join two clusters.
+    density = np.clip(np.median(reach) / reach, _LEAST_DENSITY, 1)
+    weights = (pooling.T @ (graph.rescaled(density).matrix @ pooling)).toarray()
     root = np.sqrt(weights.sum(axis=1))
     trivial = np.outer(root, root) / (root @ root)  # moved to the far end of the spectrum
     values, vectors = eigh(np.eye(len(root)) - weights / np.outer(root, root) + 2 * trivial)

@@ -58,7 +58,8 @@ class GraphView(View):
         self.place, self.points, self.probes = place, points, probes
         squares, indices = neighbors
         self.k = indices.shape[1]
-        graph = symmetrized(edge_weights(squares, indices), indices)
+        reach = np.maximum(squares.max(axis=1), np.finfo(squares.dtype).eps ** 2)
+        graph = symmetrized(edge_weights(squares, indices, reach), indices)
         self.reached = graph.reached(probes.rows)
         # Sweeps wait on memory, so the nodes are renumbered to bring neighbors together.
         order = reverse_cuthill_mckee(graph.matrix, symmetric_mode=True)
@@ -71,7 +72,7 @@ class GraphView(View):
         averaging = self.groups.averaging(graph.dtype)
         self.sources = averaging @ self._reading(probes.rows)
         self.coarse = None
-        if (slow := slow_modes(graph, probes.codes.max() + 1)) is not None:
+        if (slow := slow_modes(graph, reach[order], probes.codes.max() + 1)) is not None:
             cells, modes = slow
             at_groups = averaging @ modes[cells[self.node[probes.rows]]]
             self.coarse = _Coarse(cells, modes @ at_groups.T, at_groups @ at_groups.T)
@@ -127,13 +128,12 @@ class GraphView(View):
         return NeighborScorer(self.place, self.points, scores, self.k), scores
 
 
-def edge_weights(squares: Array, indices: Array) -> Array:
+def edge_weights(squares: Array, indices: Array, reach: Array) -> Array:
     """exp(−4 d² / r²), where r is the distance to the farthest neighbor at the denser end.
 
     A row in the gap between two clusters has near neighbors by its own measure, but not by
     theirs, so it does not join them.
     """
-    reach = np.maximum(squares.max(axis=1), np.finfo(squares.dtype).eps ** 2)
     ratios = squares / np.minimum(reach[:, None], reach[indices])
     return np.exp(-4 * np.minimum(ratios, _LONGEST_EDGE))
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from cksl._decision import Decision, Evidence, mixture
 from cksl._ensemble.fit import fit_ensemble
-from cksl._estimators.base import Classifier, Learned
+from cksl._estimators.base import Classifier
 from cksl._estimators.documentation import documented
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
 from cksl._input.table import Table
+from cksl._learned import Learned
 
 
 @documented
@@ -73,7 +74,8 @@ class AutoClassifier(Classifier):
         Notes
         -----
         The labeled rows are taken to be a random sample. If they are the hard ones, as after
-        ``suggest``, the estimate is low.
+        ``suggest``, the estimate is low. With a handful of labels it mostly says how clear the
+        clusters are, and is too high where those are not the classes.
         """
         self._check_fitted()
         return self._accuracy.estimate, *self._accuracy.interval()
@@ -87,14 +89,5 @@ class AutoClassifier(Classifier):
                 "AutoClassifier needs all the rows on one machine, and X is a Dask array. Use "
                 "CenteredKernelClassifier or QLDSClassifier, or pass X.compute()."
             )
-        fitted = fit_ensemble(table, labels, read_generator(self.random_state))
-        self.view_weights_ = fitted.view_weights
-        return Learned(
-            fitted.scorer,
-            fitted.inliers,
-            fitted.distinct,
-            fitted.scores,
-            fitted.affinities,
-            fitted.layout,
-            fitted.held_out,
-        )
+        learned, self.view_weights_ = fit_ensemble(table, labels, read_generator(self.random_state))
+        return learned

@@ -4,41 +4,25 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
-from cksl._accuracy import HeldOut, calibrate
+from cksl._accuracy import calibrate
 from cksl._decision import Decision, Evidence, mixture
 from cksl._evidence import gather
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_prior
-from cksl._input.table import Table, read_table
+from cksl._input.table import Table, is_dask, read_table
+from cksl._learned import Learned
 from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
 from cksl._scorers import Scorer
 from cksl._suggestions import suggest
 from cksl._types import Array, Rows
-
-
-class Learned(NamedTuple):
-    """A scorer, and the rows that were not set aside as grossly distant.
-
-    ``scores`` are those of the rows of ``scored``. Any other rows go through the scorer.
-    ``affinities`` gives the matrix among some rows of the data.
-    ``layout`` has coordinates for every row, if there are better ones than the scores.
-    """
-
-    scorer: Scorer
-    inliers: Table
-    scored: Table
-    scores: Array | None
-    affinities: Callable[[Array], Array]
-    layout: Array | None = None
-    held_out: HeldOut | None = None
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -133,8 +117,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """
         self._check_fitted()
         check("n", n, COUNT)
+        if not hasattr(self, "_layout"):
+            raise ValueError("A model fitted on Dask is saved without its rows. Fit it again.")
         if n > (left := len(self._layout) - len(self._labeled)):
-            raise ValueError(f"n={n} is not valid; use at most the {left} unlabeled rows.")
+            raise ValueError(f"n={n} is not valid: {left} training rows have no label.")
         with own_threads():
             return suggest(self._layout, self.label_distributions_, self._labeled, n)
 
@@ -184,7 +170,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             cls.__module__ = "cksl"  # so that a pickle does not name a private module
 
     def __getstate__(self) -> dict[str, Any]:
-        return state.store(self.__dict__)
+        # A lazy result of a fit on Dask would take the whole training table with it.
+        return state.store({name: v for name, v in self.__dict__.items() if not is_dask(v)})
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(state.restore(saved))

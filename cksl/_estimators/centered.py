@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from cksl._estimators.base import Learned
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier, trial
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._learned import Learned
 from cksl._representations.choose import represent
 from cksl._solvers.selection import choose_alpha
 from cksl._solvers.solve import solve
@@ -85,15 +85,16 @@ class CenteredKernelClassifier(KernelClassifier):
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:
-        rows = represent(table, labels, self)
-        top = rows.spectrum[1]
+        form = represent(table, labels, self)
+        top = form.spectrum[1]
         if isinstance(self.alpha, str):
-            alpha = choose_alpha(trial(rows), self.order, self.label_weight)
+            alpha = form.natural_alpha(self.order)
+            alpha = alpha or choose_alpha(trial(form), self.order, self.label_weight)
         else:
             alpha = self.alpha
         size = max(abs(alpha), 1.0)
         weight = in_units(self.label_weight, size, self.order)
-        system = clamped(rows.kernel, rows.rows, alpha * top, size * top, self.order, weight)
-        f = self._record(solve(system, rows.targets, self.solver, self.tol, self.max_iter))
-        self.alpha_ = float(alpha * top * rows.unit)
-        return self._expanded(rows, system.coefficients(f))
+        system = clamped(form.kernel, form.rows, alpha * top, size * top, self.order, weight)
+        f = self._record(solve(system, form.targets, self.solver, self.tol, self.max_iter))
+        self.alpha_ = float(alpha * top * form.unit)
+        return self._expanded(form, system.coefficients(f))

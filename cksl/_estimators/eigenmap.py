@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from cksl._estimators.base import Learned
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._learned import Learned
 from cksl._representations.choose import store
-from cksl._solvers.laplacian import eigenmap
+from cksl._solvers.laplacian import eigenmap, usual_eigenvectors
 
 
 @documented
@@ -62,8 +62,7 @@ class EigenmapClassifier(KernelClassifier):
     def _learn(self, table: Table, labels: Labels) -> Learned:
         given, count = len(labels.rows), self.n_components
         if isinstance(count, str):
-            k, fewest = len(labels.classes), int(np.bincount(labels.codes).min())
-            count = max(min(k * fewest // 5, 100), k - 1)
+            count = usual_eigenvectors(np.bincount(labels.codes))
         elif count > given:
             raise ValueError(f"n_components={count} is not valid; use at most the {given} labels.")
         graph = store(table, labels, self)

@@ -1,6 +1,7 @@
 """What the estimators that take a ``kernel`` share."""
 
-from cksl._estimators.base import Classifier, Learned
+from cksl._estimators.base import Classifier
+from cksl._learned import Learned
 from cksl._representations.base import Representation, Stored
 from cksl._solvers.selection import Trial
 from cksl._solvers.solve import Solution
@@ -15,11 +16,11 @@ class KernelClassifier(Classifier):
         self.residual_ = solution.residual
         return solution.f
 
-    def _expanded(self, rows: Representation, coefficients: Array) -> Learned:
+    def _expanded(self, form: Representation, coefficients: Array) -> Learned:
         """The model whose scores are K · coefficients."""
-        self.gamma_, self.rank_ = rows.gamma, rows.rank
-        scorer, scores = rows.extend(coefficients)
-        return Learned(scorer, rows.inliers, rows.table, scores, rows.affinities)
+        self.gamma_, self.rank_ = form.gamma, form.rank
+        scorer, scores = form.extend(coefficients)
+        return Learned(scorer, form.inliers, form.table, scores, form.affinities)
 
     def _averaged(self, graph: Stored, scores: Array) -> Learned:
         """The model that gives a new row the mean score of its neighbors."""
@@ -27,7 +28,7 @@ class KernelClassifier(Classifier):
         return Learned(graph.average(scores), graph.inliers, graph.table, scores, graph.affinities)
 
 
-def trial(rows: Representation) -> Trial:
+def trial(form: Representation) -> Trial:
     """The labels of a representation, set up for choosing parameters."""
-    true = slice(rows.true_labels)
-    return Trial(rows.kernel, rows.spectrum, rows.rows[true], rows.targets[true])
+    true = slice(form.true_labels)
+    return Trial(form.kernel, form.spectrum, form.rows[true], form.targets[true])

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from cksl._estimators.base import Learned
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._learned import Learned
 from cksl._representations.choose import store
 from cksl._solvers.p_laplacian import p_harmonic
 

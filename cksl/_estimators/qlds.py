@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from cksl._estimators.base import Learned
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier, trial
 from cksl._input.labels import Labels
 from cksl._input.table import Table
+from cksl._learned import Learned
 from cksl._representations.choose import represent
 from cksl._scorers import LinearScorer
 from cksl._solvers.convexity import check_convex
-from cksl._solvers.selection import ALPHAS_L, ALPHAS_U, choose_qlds
+from cksl._solvers.selection import choose_qlds, qlds_grids
 from cksl._solvers.solve import solve
 from cksl._solvers.system import qlds
 from cksl._types import Array
@@ -94,22 +94,21 @@ class QLDSClassifier(KernelClassifier):
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:
-        rows = represent(table, labels, self)
+        form = represent(table, labels, self)
         reg = 1.0 if isinstance(self.reg, str) else self.reg
-        # Past 10 n, α_l only interpolates the labels more exactly.
-        grid_l = ALPHAS_L[: np.searchsorted(ALPHAS_L, 10 * table.n, side="right")]
-        alphas_l = reg * grid_l if self.alpha_l == "auto" else np.array([self.alpha_l])
-        alphas_u = reg * ALPHAS_U if self.alpha_u == "auto" else np.array([self.alpha_u])
-        pair = float(alphas_l[0]), float(alphas_u[0])
-        if len(alphas_l) * len(alphas_u) > 1:
-            share = len(labels.rows) / table.n
-            pair = choose_qlds(trial(rows), reg, alphas_l, alphas_u, self.selection, share)
-        top = rows.spectrum[1]
-        check_convex(rows.kernel, top, rows.rows, reg, *pair)
-        system = qlds(rows.kernel, rows.rows, reg * top, *pair)
-        f = self._record(solve(system, rows.targets, self.solver, self.tol, self.max_iter))
-        (self.alpha_l_, self.alpha_u_), self.reg_ = pair, reg * top * rows.unit
-        return self._expanded(rows, system.coefficients(f))
+        pair = self.alpha_l, self.alpha_u
+        if self.alpha_u == "auto" and (alpha := form.natural_alpha(1)):
+            pair = 0 if self.alpha_l == "auto" else self.alpha_l, reg / alpha
+        elif "auto" in pair:
+            grids, share = qlds_grids(*pair, reg, table.n), len(labels.rows) / table.n
+            pair = choose_qlds(trial(form), reg, *grids, self.selection, share)
+        self.alpha_l_, self.alpha_u_ = weights = float(pair[0]), float(pair[1])
+        top = form.spectrum[1]
+        check_convex(form.kernel, top, form.rows, reg, *weights)
+        system = qlds(form.kernel, form.rows, reg * top, *weights)
+        f = self._record(solve(system, form.targets, self.solver, self.tol, self.max_iter))
+        self.reg_ = reg * top * form.unit
+        return self._expanded(form, system.coefficients(f))
 
     @property
     def coef_(self) -> Array:

@@ -96,15 +96,16 @@ def _job(method: Callable[..., Any], **arguments: Any) -> Any:
     return dask.delayed(partial(partial, method, **arguments))()
 
 
-@dask.delayed
-def _table(chunk: Array, left_out: Array) -> Table:
+def _read_chunk(chunk: Array, left_out: Array) -> Table:
     return read_table(chunk).without(left_out)
 
 
-@dask.delayed
-def _run(job: Callable[..., Any], *arguments: Any) -> Any:
+def _run_job(job: Callable[..., Any], *arguments: Any) -> Any:
     with own_threads():  # arrays arrive at any offset in a message, and their copies are aligned
         return deepcopy(job)(*arguments)
+
+
+_table, _run = dask.delayed(_read_chunk), dask.delayed(_run_job)
 
 
 def gather_labels(y: Any, unlabeled: Any) -> tuple[int, Any, Array, Array]:

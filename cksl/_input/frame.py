@@ -106,9 +106,9 @@ class Frame:
     unit: bool = False
     softness: float = 0
 
-    def __call__(self, rows: Rows) -> Points:
+    def __call__(self, rows: Rows, out: Array | None = None) -> Points:
         """Place a block, dense or sparse, in the format that the frame was fitted to."""
-        z = self.coordinates(rows)
+        z = self.coordinates(rows, out)
         norms = squared_norms(z)
         if not self.unit:
             return Points(z, norms)
@@ -131,7 +131,7 @@ class Frame:
         return self(rows).rows if self.unit else self.coordinates(rows)
 
     def coordinates(self, rows: Rows, out: Array | None = None) -> Rows:
-        """(x − center) · factor, as a new block."""
+        """(x − center) · factor, as a new block or, if dense and of our dtype, in ``out``."""
         dtype = self.center.dtype
         if rows.dtype.itemsize > dtype.itemsize:  # keep the range and digits until scaled
             wide = replace(self, center=self.center.astype(float), factor=self.factor.astype(float))
@@ -152,16 +152,18 @@ class Frame:
 
         ``columns`` may name those of a dense table that are not zero all the way down.
         """
-        if table.sparse or self.unit:
+        if table.sparse:
             points = table.take(slice(None), self)
-            return replace(points, rows=points.rows.copy()) if table.sparse else points
-        frame = self if columns is None else Frame(self.center[columns], self.factor[columns])
+            return replace(points, rows=points.rows.copy())
+        frame = self
+        if columns is not None:
+            frame = replace(self, center=self.center[columns], factor=self.factor[columns])
         z = np.empty((table.n, len(frame.center)), table.dtype)
         norms = np.empty(table.n, table.dtype)
 
         def fill(block: slice) -> None:
             rows = table.take(block) if columns is None else table.take(block).take(columns, 1)
-            norms[block] = squared_norms(frame.coordinates(rows, z[block]))
+            norms[block] = frame(rows, z[block]).norms
 
         parallel_map(fill, table.blocks())
         return Points(z, norms)
@@ -205,7 +207,8 @@ def survey(table: Table, keep: Array | None = None) -> Survey:
         spread = float(squares.mean()) ** 0.5
         if not 0 < spread < np.inf:
             problem = "too large to square; rescale X" if spread else "identical"
-            raise ValueError(f"All rows of X ({table.n} sample(s)) are {problem}.")
+            aside = f", but for {len(table.left_out)} far from the rest" * bool(len(table.left_out))
+            raise ValueError(f"All rows of X ({table.n} sample(s)) are {problem}{aside}.")
         if keep is None:
             break
         # One outlier among n rows drags the mean, so it seems at most about n times as far.

@@ -42,6 +42,10 @@ class Representation(ABC):
         """The kernel, not centered, among some rows of the data."""
         return self.function.among(self.inliers, rows)
 
+    def natural_alpha(self, order: int) -> float | None:
+        """α / top(K) for the centered kernel, where the kernel alone settles it."""
+        return None
+
     @cached_property
     def spectrum(self) -> tuple[float, float]:
         """The bottom and the top of the spectrum of K."""
@@ -74,7 +78,7 @@ class Stored(Representation):
 
     def check_reach(self) -> None:
         """Warn of the rows that no path joins to a label, and keep them."""
-        warn_unreached(np.where(self.matrix.reached(self.rows), 0, -1))
+        warn_unreached(self.matrix.reached(self.rows))
 
     def connect(self) -> Array:
         """Leave out the rows that no path joins to a label. Return the others' components."""
@@ -84,7 +88,7 @@ class Stored(Representation):
                 "kernel='knn' or 'rbf', or CenteredKernelClassifier."
             )
         parts = self.matrix.parts(self.rows)
-        if warn_unreached(parts):
+        if warn_unreached(parts >= 0):
             self.restrict(np.flatnonzero(parts >= 0))
         return parts[parts >= 0]
 
@@ -123,9 +127,9 @@ class Expansion(Stored):
         return self.matching(scores, RatioScorer(sums, scores.mean(axis=0)))
 
 
-def warn_unreached(parts: Array) -> int:
+def warn_unreached(reached: Array) -> int:
     """Warn of the rows in components without a label, and count them."""
-    count = int(np.count_nonzero(parts < 0))
+    count = int(np.count_nonzero(~reached))
     if count:
         warnings.warn(
             f"{count} rows lie in components of the graph that hold no label, so their classes "

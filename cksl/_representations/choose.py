@@ -33,6 +33,9 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
         stored = store(table, labels, options)
         if name == "knn":
             stored.connect()
+            # Centered on the label counts, a common class's targets would vanish beside the
+            # degree-weighted mean that this kernel removes.
+            stored.targets = stored.one_hot - 1 / len(labels.classes)
         else:
             stored.check_reach()
         return stored

@@ -22,11 +22,14 @@ class Exact(Expansion):
         triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
         points = kernel.frame.place(table, varying)
         self.matrix = self.whole = kernel_triangle(kernel, points, triangle)
+        # Otherwise they are placed again later, so as not to add to the solver's peak of memory.
+        self._points = points if varying is None and table.p > table.n else None
 
     def expansion(self, weights: Array, offset: Array) -> Scorer:
-        # The points are placed again, and not kept from the start, so that they never share the
-        # memory with the solver's vectors.
-        return KernelScorer(self.function, self.function.frame.place(self.table), weights, offset)
+        points = self._points
+        if points is None or len(points) > self.table.n:
+            points = self.function.frame.place(self.table)
+        return KernelScorer(self.function, points, weights, offset)
 
 
 class Precomputed(Expansion):

@@ -16,8 +16,9 @@ from cksl._neighbors import Neighbors
 from cksl._operators.base import Centered
 from cksl._operators.graph import neighbor_graph, normalized
 from cksl._representations.base import Stored
-from cksl._scorers import NeighborScorer, Scorer
+from cksl._scorers import NeighborScorer, Scorer, distinct_rows
 from cksl._solvers.extremes import extremes
+from cksl._solvers.selection import GRAPH_GAP
 from cksl._types import Array
 
 _LEAST_TOP = 0.1  # a graph of a few equidistant rows has no positive eigenvalue but the trivial one
@@ -37,11 +38,10 @@ class NeighborGraph(Stored):
 
     def merge_equal_rows(self) -> None:
         """Keep the first of equal rows, which would otherwise be each other's only neighbors."""
-        _, first, groups = np.unique(self.hashes, return_index=True, return_inverse=True)
-        if len(first) == self.table.n:
+        kept, nodes = distinct_rows(self.hashes)
+        if len(kept) == self.table.n:
             return
-        kept = np.sort(first)
-        nodes = np.searchsorted(kept, first[groups[self.rows]])
+        nodes = nodes[self.rows]
         self.rows, members, counts = np.unique(nodes, return_inverse=True, return_counts=True)
         sums = np.zeros((len(self.rows), self.one_hot.shape[1]))
         np.add.at(sums, members, self.one_hot)
@@ -62,6 +62,11 @@ class NeighborGraph(Stored):
     def spectrum(self) -> tuple[float, float]:
         bottom, top = extremes(self.kernel)
         return float(bottom), max(float(top), _LEAST_TOP)
+
+    def natural_alpha(self, order: int) -> float | None:
+        """Labels cross a long graph only if α is as near the top as the trivial eigenvalue is."""
+        gap = 1 - self.spectrum[1]
+        return 1 + max(gap, 1e-6 ** (1 / order)) if gap < GRAPH_GAP else None
 
     def extend(self, a: Array) -> tuple[Scorer, Array]:
         scores = self.kernel.product(a) / np.sqrt(self.matrix.degrees())[:, None]

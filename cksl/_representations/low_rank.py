@@ -188,7 +188,9 @@ class Dual(Wide):
     def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
         super().__init__(table, labels, kernel.frame)
         triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
-        self.matrix = kernel_triangle(kernel, kernel.frame.place(table), triangle)
+        points = kernel.frame.place(table)
+        self.matrix = kernel_triangle(kernel, points, triangle)
+        self.factor = DenseFactor(Table(points.rows))
 
     @cached_property
     def kernel(self) -> Centered:

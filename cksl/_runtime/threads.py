@@ -24,6 +24,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CORES = os.cpu_count() or 1
+_THREADED_ORDER = 600  # on a smaller matrix, waking the threads of BLAS costs more than they save
 # Whether this thread is in a map that keeps all the threads busy, so that inner maps need none.
 _sharing: ContextVar[bool] = ContextVar("sharing", default=False)
 
@@ -89,13 +90,14 @@ def own_threads() -> Iterator[None]:
 
 
 @contextmanager
-def blas_threads() -> Iterator[None]:
-    """Inside ``own_threads``, give BLAS its threads back for a call that cannot be tiled."""
-    _process.hold(-1)
+def blas_threads(order: int) -> Iterator[None]:
+    """Inside ``own_threads``, give BLAS its threads back for a large call that cannot be tiled."""
+    lent = int(order >= _THREADED_ORDER)
+    _process.hold(-lent)
     try:
         yield
     finally:
-        _process.hold(+1)
+        _process.hold(+lent)
 
 
 def thread_count() -> int:

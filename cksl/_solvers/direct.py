@@ -56,7 +56,7 @@ def _eliminate(panel: Array, later: list[Array]) -> bool:
 def indefinite(operator: Operator, b: Array, buffer: Array | None = None) -> Array | None:
     """By pivoted L D Lᵀ factors, in n² values."""
     matrix, x = operator.to_array(buffer), np.array(b.T, operator.dtype, order="C")
-    with blas_threads():
+    with blas_threads(operator.n):
         return x.T if _lapack.solve_indefinite(matrix, x) else None
 
 
@@ -65,7 +65,7 @@ def diagonalize(operator: Operator, buffer: Array | None = None) -> tuple[Array,
     size = 3 * operator.n**2 * operator.dtype.itemsize
     memory.require(size, f"Diagonalizing {operator.n:,} rows", _REMEDY)
     vectors = operator.to_array(buffer)
-    with blas_threads():
+    with blas_threads(operator.n):
         return _lapack.eigh(vectors), vectors.T
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dgemv
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from cksl._operators.base import Affinities
@@ -21,7 +22,7 @@ from cksl._types import Array
 class Laplacian:
     """σ T⁻¹ (I − N) T. ``null`` spans the null space of I − N on a connected graph."""
 
-    n: Affinities
+    normalized: Affinities  # N
     t: Array
     null: Array
     sigma: float = 1
@@ -47,7 +48,7 @@ def harmonic(
     if kind == "combinatorial" and order == 1 and weight == np.inf:
         kind = "random_walk"  # the same solution from a better conditioned system
     lap = laplacian(w, kind)
-    system = clamped(lap.n, rows, 1, 1, order, in_units(weight, lap.sigma, order))
+    system = clamped(lap.normalized, rows, 1, 1, order, in_units(weight, lap.sigma, order))
     solution = solve(system, lap.t[rows, None] * targets, **options)
     return replace(solution, f=solution.f / lap.t[:, None])
 
@@ -64,8 +65,10 @@ def poisson(
     lap, tol = laplacian(w, "random_walk"), tolerance(w.dtype, tol)
     means = _means_by_part(targets, np.ones(len(rows)), parts[rows])
     b = np.zeros((w.n, targets.shape[1]))
-    b[rows] = (targets - means[parts[rows]]) / lap.t[rows, None]
-    system = clamped(lap.n, rows[:0], 1, 1, 1, np.inf)
+    sources = targets - means[parts[rows]]
+    sources[abs(sources) < 1e-12] = 0  # rounding, in a part whose labels all agree
+    b[rows] = sources / lap.t[rows, None]
+    system = clamped(lap.normalized, rows[:0], 1, 1, 1, np.inf)
     limit = max_iter or max(iteration_limit(w, 1, False), w.n)
     h, residual, steps = iterative.conjugate_gradient(system, b, tol, limit)
     if residual > tol:
@@ -80,6 +83,11 @@ def _means_by_part(values: Array, weights: Array, parts: Array) -> Array:
     return np.transpose(sums) / np.bincount(parts, weights)[:, None]
 
 
+def usual_eigenvectors(counts: Array) -> int:
+    """How many to use for classes with these numbers of labels."""
+    return max(min(len(counts) * int(counts.min()) // 5, 100), len(counts) - 1)
+
+
 def eigenmap(
     w: Affinities, parts: Array, rows: Array, targets: Array, kind: str, count: int
 ) -> Array:
@@ -89,19 +97,20 @@ def eigenmap(
     """
     lap = laplacian(w, kind)
     null = (parts[:, None] == np.arange(parts.max() + 1)) * lap.null[:, None]
-    null /= np.linalg.norm(null, axis=0)
+    null = np.asfortranarray(null / np.linalg.norm(null, axis=0))
     count = min(count, w.n - null.shape[1])
     if w.n <= max(200, 10 * count):
         stop = w.n - null.shape[1]
-        smooth = direct.diagonalize(lap.n)[1][:, stop - count : stop]
+        smooth = direct.diagonalize(lap.normalized)[1][:, stop - count : stop]
     else:
 
         def product(x: Array) -> Array:  # sends the null space below the rest of the spectrum
-            return lap.n.product(x.reshape(-1, 1), 1, 2).ravel() - 3 * null @ (null.T @ x)
+            y = lap.normalized.product(x.reshape(-1, 1), 1, 2).ravel()
+            return dgemv(-3, null, x @ null, 1, y, overwrite_y=True)
 
         start = np.random.default_rng(0).standard_normal(w.n)
         operator = LinearOperator((w.n, w.n), product, dtype=np.float64)
-        tol, size = tolerance(w.dtype), max(2 * count + 1, 40)
+        tol, size = tolerance(w.dtype), max(2 * count + 1, 32)
         smooth = eigsh(operator, count, which="LA", v0=start, ncv=size, tol=tol)[1]
     contrasts = null @ np.linalg.svd((lap.null @ null)[None])[2][1:].T
     features = np.c_[contrasts, smooth] / lap.t[:, None]

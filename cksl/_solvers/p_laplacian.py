@@ -72,7 +72,7 @@ def _minimize(
 def _toward_harmonic(matrix: Any, rows: Array, f: Array, tol: float) -> Array:
     """The change, zero on labeled rows, that makes f nearly harmonic for these weights."""
     lap = laplacian(Graph(matrix), "random_walk")
-    b = lap.n.product((lap.t * f)[:, None], 1, -1)
+    b = lap.normalized.product((lap.t * f)[:, None], 1, -1)
     b[rows] = 0
-    system = clamped(lap.n, rows, 1, 1, 1, np.inf)
+    system = clamped(lap.normalized, rows, 1, 1, 1, np.inf)
     return conjugate_gradient(system, b, tol, 10 * len(f))[0][:, 0] / lap.t

@@ -7,6 +7,7 @@ labeled rows serves the whole grid.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 1])
 _MOST_FITTED = 64  # on a graph, each label that is fitted costs one column of every product
 _MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
 _MOST_CLASSES = 16
-_GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
+GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
 # ahead in log-likelihood. QLDS has ten times as many rivals.
 _LEADS = {"alpha": 2, "qlds": 7}
@@ -49,11 +50,11 @@ class Trial:
         self.covariance: Moments | Ritz
         if kernel.sparse:
             interval = (spectrum[0] - 0.05 * (top - spectrum[0]), top)
-            degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
+            degree = int(2 * math.sqrt((top - interval[0]) / (GRAPH_GAP * top)))
             self.covariance = Moments(kernel, rows[order], count, degree, interval)
         else:
             self.covariance = Ritz(kernel, rows[order], count, min(4 + 40 // count, 9))
-        self.least_gap = _GRAPH_GAP if kernel.sparse else 1e-5
+        self.least_gap = GRAPH_GAP if kernel.sparse else 1e-5
 
     def predict(self, function: Filter, noises: Array) -> Array:
         """Held-out predictions under the covariance ``function``(K / top), for each noise."""
@@ -91,9 +92,18 @@ def choose_alpha(trial: Trial, order: int, label_weight: float) -> float:
         noise = np.array([1 + alpha**order / label_weight])
         return trial.predict(lambda v: (1 - v / alpha) ** -order - 1, noise)[0]
 
-    close = trial.classes == 2 or trial.least_gap == _GRAPH_GAP
+    close = trial.classes == 2 or trial.least_gap == GRAPH_GAP
     usual = int(np.searchsorted(alphas, 1.01 if close else 2))
     return alphas[trial.choose(np.array(list(map(predict, alphas))), usual, _LEADS["alpha"])]
+
+
+def qlds_grids(alpha_l: Any, alpha_u: Any, reg: float, n: int) -> tuple[Array, Array]:
+    """The values to try for each weight: the one given, or a grid if that is "auto"."""
+    useful = ALPHAS_L[: np.searchsorted(ALPHAS_L, 10 * n, side="right")]  # more only interpolates
+    return (
+        reg * useful if alpha_l == "auto" else np.array([alpha_l]),
+        reg * ALPHAS_U if alpha_u == "auto" else np.array([alpha_u]),
+    )
 
 
 def choose_qlds(

@@ -61,7 +61,7 @@ def _direct_order(system: System, b: Array) -> int:
     """The order up to which factoring beats iterating, as the solver benchmark finds it."""
     if system.sparse:
         return min((75 + 2 * b.shape[1]) * system.order**2 + 150 * system.order, 3000)
-    return 400 + 20 * b.shape[1] if system.order == 1 else 250 + 14 * b.shape[1]
+    return 400 + 25 * b.shape[1] if system.order == 1 else 250 + 14 * b.shape[1]
 
 
 def iteration_limit(operator: Operator, width: int, fallback: bool) -> int:
@@ -121,6 +121,6 @@ def refuse_unconverged(residual: float, tol: float, steps: int) -> NoReturn:
     """Raise the error for an iteration that ran out."""
     raise np.linalg.LinAlgError(
         f"The iteration did not converge: its residual is {residual:.1e} after {steps} steps, "
-        f"and tol={tol:.1e}. Raise max_iter or tol, move alpha away from the eigenvalues of the "
-        "kernel, lower order, or use solver='eigh'."
+        f"and tol={tol:.1e}. Raise max_iter or tol. Where there is an alpha, an order or a "
+        "solver, move it away from the kernel's eigenvalues, lower it, or use 'eigh'."
     )

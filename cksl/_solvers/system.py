@@ -77,7 +77,7 @@ class System(Operator):
         base = self.kernel.to_array()
         base /= -self.sigma
         base.flat[:: self.n + 1] += self.alpha / self.sigma
-        with blas_threads():
+        with blas_threads(self.n):
             return np.linalg.matrix_power(base, self.order)
 
     def panel(self, columns: slice, out: Array) -> None:

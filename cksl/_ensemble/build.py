@@ -1,0 +1,94 @@
+"""Choose the views of a table, and search for their neighbors."""
+
+import math
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from cksl._ensemble.graph_view import GraphView
+from cksl._ensemble.kernel_view import KernelView
+from cksl._ensemble.spaces import Components, Space, plain_space, principal_components, tamed_space
+from cksl._ensemble.views import Probes, View
+from cksl._input.frame import Points, Survey, squared_norms
+from cksl._input.table import Table
+from cksl._neighbors import EXACT_ROWS, Neighbors, nearest_others, rerank
+from cksl._types import Array
+
+_SMALL = 4096  # up to this many rows, searches are exact and in the precision of X
+_TAMED_AXES, _TAMED_NEIGHBORS = 30, 15
+_PLAIN_AXES, _PLAIN_NEIGHBORS = 40, 10
+_MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
+_LEAST_LAYOUT = 0.05  # added to each weight in the layout, since more labels may change the weights
+
+
+def build_views(
+    table: Table, sample: Survey, probes: Probes, rng: np.random.Generator
+) -> dict[str, View]:
+    """The views of a table, by name. Their spaces are fitted to a sample of its rows."""
+    dtype = table.dtype if table.n <= _SMALL else np.dtype(np.float32)
+    tamed = principal_components(*tamed_space(sample, dtype, rng), _TAMED_AXES, rng)
+    return {
+        "kernel": KernelView(table, tamed, probes),
+        "standardized components": _component_graph(table, tamed, _TAMED_NEIGHBORS, probes),
+        **_plain_graphs(table, sample, dtype, probes, rng),
+    }
+
+
+def layout(table: Table, distinct: Table, graphs: dict[str, GraphView], weights: dict) -> Array:
+    """Every row's coordinates in the graphs that have few, side by side."""
+    narrow = [name for name in graphs if name != "rows" or table.p <= _PLAIN_AXES]
+    return np.hstack([_coordinates(table, distinct, graphs[n], weights[n]) for n in narrow])
+
+
+def _component_graph(table: Table, components: Components, k: int, probes: Probes) -> GraphView:
+    points = _place(table, components)
+    return GraphView(components, points, _nearest(points, k), probes)
+
+
+def _plain_graphs(
+    table: Table, sample: Survey, dtype: np.dtype, probes: Probes, rng: np.random.Generator
+) -> dict[str, View]:
+    """The graphs of the columns in their own units: of their components, of all, or both."""
+    space, placed = plain_space(sample, dtype)
+    views: dict[str, View] = {}
+    search = partial(_nearest, k=_PLAIN_NEIGHBORS)
+    if table.p > _PLAIN_AXES:
+        components = principal_components(space, placed, _PLAIN_AXES, rng)
+        reduced = _place(table, components)
+        suffice = components.variances.sum() > _MOST_VARIANCE * components.total
+        alone = table.n > (_SMALL if suffice else EXACT_ROWS)
+        proposes = table.n > _SMALL and not (alone or table.sparse)
+        proposed = _nearest(reduced, (3 if proposes else 1) * _PLAIN_NEIGHBORS)
+        own = nearest_others(*proposed, _PLAIN_NEIGHBORS) if proposes else proposed
+        views["components"] = GraphView(components, reduced, own, probes)
+        if alone:
+            return views
+        if proposes:
+            search = partial(rerank, candidates=proposed[1], k=_PLAIN_NEIGHBORS)
+    points = placed if len(placed) == table.n else _place(table, space)
+    return {**views, "rows": GraphView(space, points, search(points), probes)}
+
+
+def _coordinates(table: Table, distinct: Table, view: GraphView, weight: float) -> Array:
+    """Every row's place in a graph's space, scaled so that squared distances go by its weight."""
+
+    def dense(points: Points) -> Array:
+        return points.rows.toarray() if sparse.issparse(points.rows) else points.rows
+
+    rows = table.complete(distinct, dense(view.points), lambda rows: dense(view.place(rows)))
+    scale = ((weight + _LEAST_LAYOUT) / rows[:: len(rows) // 1024 + 1].var(axis=0).sum()) ** 0.5
+    return np.multiply(rows, scale, dtype=np.float32)
+
+
+def _place(table: Table, space: Space | Components) -> Points:
+    if table.sparse and not isinstance(space, Components):
+        return table.take(slice(None), space)
+    rows = table.map(lambda block: space(block).rows, stage="placing")
+    return Points(rows, squared_norms(rows))
+
+
+def _nearest(points: Points, k: int) -> tuple[Array, Array]:
+    """k neighbors, or fewer on a small table, where they would reach across its clusters."""
+    fewer = round(k * (math.log2(len(points)) - 1.5) / 8.5)
+    return Neighbors(points).among_themselves(max(min(k, fewer, (len(points) + 1) // 3), 1))

@@ -1,0 +1,21 @@
+"""What the numerics hand back to an estimator."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cksl._accuracy import HeldOut
+from cksl._input.table import Table
+from cksl._scorers import Scorer
+from cksl._types import Array
+
+
+class Learned(NamedTuple):
+    """A scorer of new rows, and what is already known of the training rows."""
+
+    scorer: Scorer
+    inliers: Table  # the rows that were not set aside as grossly distant
+    scored: Table
+    scores: Array | None  # of the rows of ``scored``; any others go through the scorer
+    affinities: Callable[[Array], Array]  # the matrix among some rows of the data
+    layout: Array | None = None  # coordinates of every row, if there are better than the scores
+    held_out: HeldOut | None = None
