@@ -17,7 +17,7 @@ def hide(truth: np.ndarray, labels: int, seed: int = 0) -> np.ndarray:
 
 
 def mnist(n: int, dtype: str = "float64", name: str = "mnist") -> tuple[np.ndarray, np.ndarray]:
-    """Return n random rows of raw pixels, and their classes."""
+    """Return n random rows of MNIST, or of another set of bytes, and their classes."""
     X, truth = load(name, np.uint8)
     rows = np.random.default_rng(0).permutation(len(X))[:n]
     return X[rows].astype(dtype), truth[rows]

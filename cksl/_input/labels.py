@@ -196,7 +196,8 @@ def _kind(value: Any) -> str:
 def _factorize(values: Array) -> tuple[Array, Array]:
     """The distinct values and each entry's index among them. Objects need not be sortable."""
     if values.dtype != object:
-        return np.unique(values, return_inverse=True)
+        distinct = np.unique(values)  # asking it for the inverse would sort all the positions
+        return distinct, np.searchsorted(distinct, values)
     seen: dict[Any, int] = {}
     try:
         codes = [seen.setdefault(None if _is_missing(v) else v, len(seen)) for v in values]
