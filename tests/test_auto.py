@@ -50,7 +50,7 @@ def test_digits_beat_the_labels_alone_and_new_rows_keep_up():
 def test_the_kernel_takes_over_on_noisy_gaussians():
     X, y, truth = blobs((300, 300), labels=20, p=300, distance=3.5)
     model = AutoClassifier()
-    assert accuracy(model, X, y, truth) > 0.85
+    assert accuracy(model, X, y, truth) > 0.92
     assert model.view_weights_["kernel"] > 0.5
 
 

@@ -92,12 +92,13 @@ def functions(shape: Shape, X: Matrix, y: np.ndarray) -> Iterator[Case]:
 
 
 def auto(X: Matrix, y: np.ndarray) -> list[float]:
-    """Return the time of a fit over that of a kernel and three graph fits, and that of suggest."""
+    """Return the time of a fit over that of one fit for each view, and that of suggest."""
     model = cksl.AutoClassifier()
     parts = [cksl.QLDSClassifier(kernel="rbf"), cksl.CenteredKernelClassifier("knn")]
     jobs = [partial(m.fit, X, y) for m in (model, *parts)] + [partial(model.suggest, 10)]
     whole, kernel, graph, suggest = best_times(*jobs, seconds=0, rounds=1)
-    return [whole, whole / (kernel + 3 * graph), suggest]
+    views = sum(kernel if "kernel" in name else graph for name in model.view_weights_)
+    return [whole, whole / views, suggest]
 
 
 def main() -> None:

@@ -29,9 +29,9 @@ def build_views(
     dtype = table.dtype if table.n <= _SMALL else np.dtype(np.float32)
     tamed = principal_components(*tamed_space(sample, dtype, rng), _TAMED_AXES, rng)
     return {
-        "kernel": KernelView(table, tamed, probes),
+        "standardized kernel": KernelView(table, tamed, probes),
         "standardized components": _component_graph(table, tamed, _TAMED_NEIGHBORS, probes),
-        **_plain_graphs(table, sample, dtype, probes, rng),
+        **_plain_views(table, sample, dtype, probes, rng),
     }
 
 
@@ -46,15 +46,16 @@ def _component_graph(table: Table, components: Components, k: int, probes: Probe
     return GraphView(components, points, _nearest(points, k), probes)
 
 
-def _plain_graphs(
+def _plain_views(
     table: Table, sample: Survey, dtype: np.dtype, probes: Probes, rng: np.random.Generator
 ) -> dict[str, View]:
-    """The graphs of the columns in their own units: of their components, of all, or both."""
+    """The views of the columns in their own units. A narrow table needs only its rows' graph."""
     space, placed = plain_space(sample, dtype)
     views: dict[str, View] = {}
     search = partial(_nearest, k=_PLAIN_NEIGHBORS)
     if table.p > _PLAIN_AXES:
         components = principal_components(space, placed, _PLAIN_AXES, rng)
+        views["kernel"] = KernelView(table, components, probes)
         reduced = _place(table, components)
         suffice = components.variances.sum() > _MOST_VARIANCE * components.total
         alone = table.n > (_SMALL if suffice else EXACT_ROWS)

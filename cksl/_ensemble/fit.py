@@ -71,8 +71,8 @@ def blend(
     flat, held_out = weigh([c for own in candidates.values() for c in own], usable, n)
     cuts = np.cumsum([len(own) for own in candidates.values()])[:-1]
     weights = dict(zip(views, np.split(flat, cuts), strict=True))
-    if weights["kernel"].sum() < _KERNEL_FLOOR:
-        weights["kernel"] += (_KERNEL_FLOOR - weights["kernel"].sum()) / len(weights["kernel"])
+    kernel = weights["standardized kernel"]
+    kernel += max(_KERNEL_FLOOR - kernel.sum(), 0) / len(kernel)
     weights = {name: w * (w.sum() >= _NEGLIGIBLE) for name, w in weights.items()}
     total = sum(w.sum() for w in weights.values())
 

@@ -16,9 +16,9 @@ from cksl._learned import Learned
 class AutoClassifier(Classifier):
     """Few-label classification with nothing to tune.
 
-    It fits a kernel and up to three nearest-neighbor graphs, each at several reaches, and averages
-    them by how well they predict held-out labels. The kernel does best on noisy data with many
-    columns, and the graphs on curved clusters.
+    It fits kernels and nearest-neighbor graphs, each at several reaches, and averages them by how
+    well they predict held-out labels. The kernels do best on noisy data with many columns, and the
+    graphs on curved clusters.
 
     Parameters
     ----------
@@ -30,10 +30,10 @@ class AutoClassifier(Classifier):
     ----------
     $fitted
     view_weights_ : dict
-        How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel on
-        standardized columns. The others are graphs: "standardized components" on the principal
-        components of those columns, "components" on those of the columns in their own units, and
-        "rows" on the columns themselves. A table may get only one of the last two.
+        How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel, "components"
+        a graph on the top principal components, and "rows" a graph on all the columns.
+        "standardized kernel" and "standardized components" see the columns standardized. A narrow
+        or a large table does without some of the first three.
 
     Examples
     --------
