@@ -38,7 +38,7 @@ def measure(dtype: str) -> None:
             name: [t, spreading / t, plain / t, t / floor, peak_bytes(job) / N**2 / X.itemsize]
             for (name, job), t in zip((rivals | ours).items(), times, strict=True)
         },
-        digits=2,
+        digits=3,
     )
 
 

@@ -14,6 +14,7 @@ import psutil
 from sklearn.neighbors import NearestNeighbors
 
 import cksl
+from asv_benchmarks.speed.clock import best_times
 from asv_benchmarks.speed.inputs import clusters, hide, mnist
 from asv_benchmarks.suite.command import print_table
 from cksl._input.frame import Points, squared_norms
@@ -31,13 +32,15 @@ def _measure(model: Any, make: Callable, arguments: tuple) -> list[float]:
         reset.write("5")
     before, start = process.memory_info().rss, time.perf_counter()
     model.fit(X, y)
-    fitted = time.perf_counter()
+    seconds = time.perf_counter() - start
     with open("/proc/self/status") as status:
         peak = 1024 * int(next(line for line in status if "VmHWM" in line).split()[1])
+    if seconds < 1:
+        seconds = best_times(lambda: model.fit(X, y))[0]
     new, asked = X[:1000] + np.float32(1e-3), time.perf_counter()
     model.predict(new)
     predicting, right = time.perf_counter() - asked, (model.transduction_ == truth)[y < 0]
-    return [fitted - start, (peak - before) / 1e9, 100 * right.mean(), 1e3 * predicting]
+    return [seconds, (peak - before) / 1e9, 100 * right.mean(), 1e3 * predicting]
 
 
 def measure(model: Any, make: Callable, *arguments: Any) -> list[float]:

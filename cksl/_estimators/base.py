@@ -75,11 +75,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 self._decision, self._accuracy = calibrate(
                     self._decision, evidence, learned.held_out
                 )
+            scorer = learned.scorer
+            del learned  # and with it the kernel matrix, before more arrays of n rows are made
             distributions = partial(_distributions, self._decision, labels)
             self.label_distributions_ = table.per_row(distributions, self.scores_)
             winners = partial(_most_probable, labels.classes)
             self.transduction_ = table.per_row(winners, self.label_distributions_)
-        self._labeled, self._scorer = labels.rows, learned.scorer
+        self._labeled, self._scorer = labels.rows, scorer
         return self
 
     def fit_predict(self, X: Any, y: Any) -> Array:

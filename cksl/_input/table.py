@@ -1,5 +1,6 @@
 """Read X as a ``Table``: rows served in blocks, so that the caller's data is never copied whole."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
@@ -75,8 +76,7 @@ class Table:
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
     ) -> Any:
         """Stack ``function`` of each block."""
-        parts = parallel_map(lambda block: self.take(block, function), self.blocks(size), stage)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return _stack(lambda block: self.take(block, function), self.blocks(size), stage)
 
     def sum(
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
@@ -102,7 +102,27 @@ class Table:
     def per_row(self, function: Callable[[int, Array], Array], values: Any) -> Any:
         """Stack ``function(first row, block)`` over blocks of a result of ``map``."""
         blocks = spans(len(values), _BLOCK_VALUES // 8 // values[0].size + 1)
-        return np.concatenate(parallel_map(lambda b: function(b.start, values[b]), blocks))
+        return _stack(lambda block: function(block.start, values[block]), blocks)
+
+
+def _stack(
+    function: Callable[[slice], Array], blocks: list[slice], stage: str | None = None
+) -> Any:
+    """The function's rows for each block, written into one array as they come."""
+    if len(blocks) == 1:
+        return function(blocks[0])
+    lock = threading.Lock()
+    result: list[Array] = []
+
+    def fill(block: slice) -> None:
+        part = function(block)
+        with lock:  # the first part to arrive shows the shape and the type
+            if not result:
+                result.append(np.empty((blocks[-1].stop, *part.shape[1:]), part.dtype))
+        result[0][block] = part
+
+    parallel_map(fill, blocks, stage)
+    return result[0]
 
 
 def is_dask(value: Any) -> bool:

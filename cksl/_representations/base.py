@@ -119,7 +119,8 @@ class Expansion(Stored):
         weights = self.kernel.cast(self.kernel.project(a))
         scores = self.matrix.product(weights).astype(np.float64)
         offset = -scores.mean(axis=0)
-        return self.expansion(weights, offset), scores + offset
+        scores += offset
+        return self.expansion(weights, offset), scores
 
     def average(self, scores: Array) -> Scorer:
         weights = self.matrix.cast(np.c_[scores, np.ones(len(scores))])
