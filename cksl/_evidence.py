@@ -47,6 +47,8 @@ def gather(
     sizes = np.einsum("ij,ij->i", scores, scores)
     fitted = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
     shown, codes = evenly(sizes[: len(some)], _FITTED, labels.codes[some]), labels.codes[some]
+    unlabeled, labeled = scores[fitted], scores[shown]
+    del scores  # the kernel matrix is still held, so this is the peak of memory
     shares = np.full(k, 1 / k) if prior is None else prior
     if prior is None and others.n >= _LEAST_VOTERS:
         candidates = evenly(sizes[: len(some)], _MOST_VOTERS, codes)
@@ -55,7 +57,7 @@ def gather(
         poll = _poll(np.array(affinities, np.float64, order="C"), codes[candidates], k)
         shares = _believe(*poll, np.bincount(labels.codes))
     few = others.n < _ANCHOR * (len(labels.rows) + 3 * k)
-    return Evidence(scores[fitted], scores[shown], codes[shown], shares, prior is not None, few)
+    return Evidence(unlabeled, labeled, codes[shown], shares, prior is not None, few)
 
 
 def _believe(vote: Array, chosen: float, counts: Array) -> Array:
