@@ -13,10 +13,10 @@ The second factor needs no labels: it decides when there are too few to hold any
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 from scipy.special import softmax
 
 from cksl._ensemble.groups import Groups
+from cksl._solvers.small import eigh
 from cksl._types import Array
 
 # In units of the prior variance of a score: for classes that are apart, and that overlap.
@@ -54,7 +54,7 @@ def regress(covariance: Covariance, groups: Groups) -> list[Candidate]:
     sample_mean = covariance.sample.mean(axis=0, dtype=np.float64)
     sample = covariance.sample - sample_mean
 
-    values, vectors = linalg.eigh(own, driver="evd", check_finite=False)
+    values, vectors = eigh(own)
     values = np.maximum(values, 0)
     unit = max(own.diagonal().mean() - own.mean(), 1e-6 * values[-1], np.finfo(np.float32).tiny)
 

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from cksl._input.frame import with_data
 from cksl._operators.graph import Graph
 from cksl._sampling import evenly
-from cksl._solvers.krylov import eigh
+from cksl._solvers.small import eigh
 from cksl._types import Array
 
 _CELLS = 160

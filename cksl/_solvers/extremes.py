@@ -5,7 +5,8 @@ from scipy.linalg import lapack
 
 from cksl._operators.base import Operator
 from cksl._runtime import progress
-from cksl._solvers.krylov import Krylov, eigh
+from cksl._solvers.krylov import Krylov
+from cksl._solvers.small import eigh
 
 _FULL_ORDER = 48  # up to here all the eigenvalues cost less than the iteration's overhead
 _CACHED_ORDER = 2000  # up to here a dense matrix stays in cache, so a block is not free

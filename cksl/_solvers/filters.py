@@ -12,7 +12,8 @@ from cksl._operators.base import Operator
 from cksl._runtime import progress
 from cksl._solvers import chebyshev
 from cksl._solvers.chebyshev import Interval
-from cksl._solvers.krylov import Krylov, eigh
+from cksl._solvers.krylov import Krylov
+from cksl._solvers.small import eigh
 from cksl._types import Array
 
 Filter = Callable[[Array], Array]

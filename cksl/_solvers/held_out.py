@@ -6,7 +6,7 @@ is a function of K. Without label i, its prediction is y_i − a_i / [(C_ll + s 
 
 import numpy as np
 
-from cksl._solvers.krylov import eigh
+from cksl._solvers.small import eigh
 from cksl._types import Array
 
 

@@ -7,15 +7,9 @@ in full. Memory is n values per basis vector.
 
 import numpy as np
 
-from cksl import _lapack
 from cksl._operators.base import Operator
+from cksl._solvers.small import eigh
 from cksl._types import Array
-
-
-def eigh(matrix: Array) -> tuple[Array, Array]:
-    """The rising eigenvalues of a small matrix, and its eigenvectors as columns, in float64."""
-    vectors = np.array(matrix, np.float64, order="C")
-    return _lapack.eigh(vectors), vectors.T
 
 
 class Krylov:

@@ -9,7 +9,8 @@ import numpy as np
 from cksl._operators.base import Operator, scaled_and_shifted
 from cksl._roots import secular_root
 from cksl._solvers import direct
-from cksl._solvers.krylov import Krylov, eigh
+from cksl._solvers.krylov import Krylov
+from cksl._solvers.small import eigh
 from cksl._solvers.solve import growth_limit, iteration_limit, refuse_singular, tolerance
 from cksl._types import Array
 
