@@ -188,7 +188,7 @@ def test_peak_memory_of_the_exact_kernel(solver, limit):
     assert peak_bytes(model, X.astype(np.float32), y) < limit * 4000**2 * 4
 
 
-@pytest.mark.parametrize("shape", [(40_000, 300), (3_000, 4_000)])
+@pytest.mark.parametrize("shape", [(40_000, 300), (3_000, 4_000), (400, 30_000)])
 def test_linear_models_never_copy_a_memory_map(tmp_path, shape):
     X, y, _ = mixture(*shape, k=2)
     np.save(tmp_path / "X.npy", X)

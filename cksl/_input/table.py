@@ -13,7 +13,7 @@ from cksl._runtime.threads import parallel_map, parallel_sum, spans
 from cksl._types import Array, Rows
 
 _BLOCK_VALUES = 2**19  # a block stays in cache between the steps applied to it
-_LEAST_ROWS = 48  # with fewer, a product with a block runs far below the speed of BLAS
+_LEAST_ROWS = 32  # with fewer, a product with a block runs far below the speed of BLAS
 
 
 class Table:

@@ -175,6 +175,13 @@ class Wide(Representation):
     def kernel(self) -> Centered:
         return Centered(self.factor)
 
+    def affinities(self, rows: Array) -> Array:
+        if self.table.sparse:
+            return super().affinities(rows)
+        # A few hundred long rows may be the whole table, so they too are read in blocks.
+        rising, back = np.unique(self.table.position(rows), return_inverse=True)
+        return DenseFactor(self.table.only(rising), self.features).to_array()[np.ix_(back, back)]
+
     def extend(self, a: Array) -> tuple[Scorer, Array]:
         weights = self.factor.transposed_times(self.kernel.cast(self.kernel.project(a)))
         scores = self.factor.times(weights).astype(np.float64)
