@@ -17,6 +17,12 @@ cdef extern from "loops.h" nogil:
         Py_ssize_t first
 
     ctypedef struct cksl_loops:
+        void column_sums(const void *, Py_ssize_t, Py_ssize_t, const double *, double *,
+                         double *) nogil
+        void squared_distances(const void *, Py_ssize_t, Py_ssize_t, const double *, double *) nogil
+        bint standardize(const void *, Py_ssize_t, Py_ssize_t, const void *, const void *, double,
+                         void *) nogil
+        void few_dots(const void *, Py_ssize_t, Py_ssize_t, const void *, Py_ssize_t, void *) nogil
         void rbf(void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, const void *,
                  double) nogil
         void softmax(void *, Py_ssize_t, Py_ssize_t) nogil
@@ -46,6 +52,46 @@ def use_simd(name):
 
 cdef inline const cksl_loops *loops(const floating *_like) noexcept nogil:
     return cksl_table(level, floating is double)
+
+
+def add_column_sums(const floating[:, ::1] rows, const double[::1] origin, double[:, ::1] sums):
+    """Add each row, less ``origin``, to sums[0], and the absolute value of that to sums[1]."""
+    assert rows.shape[1] == origin.shape[0] == sums.shape[1] and sums.shape[0] == 2
+    if rows.shape[0]:
+        with nogil:
+            loops(&rows[0, 0]).column_sums(&rows[0, 0], rows.shape[0], rows.shape[1], &origin[0],
+                                           &sums[0, 0], &sums[1, 0])
+
+
+def squared_distances(const floating[:, ::1] rows, const double[::1] center, double[::1] out):
+    """Set out[i] = ‖rows[i] − center‖², in float64."""
+    assert (rows.shape[0], rows.shape[1]) == (out.shape[0], center.shape[0])
+    if rows.shape[0]:
+        with nogil:
+            loops(&rows[0, 0]).squared_distances(&rows[0, 0], rows.shape[0], rows.shape[1],
+                                                 &center[0], &out[0])
+
+
+def standardize(const floating[:, ::1] rows, const floating[::1] center,
+                const floating[::1] factor, double limit, floating[:, ::1] out):
+    """Set out = (rows − center) · factor, clipped to ±limit; return whether rows is finite."""
+    assert rows.shape[1] == center.shape[0] == factor.shape[0] == out.shape[1]
+    assert rows.shape[0] == out.shape[0]
+    cdef bint finite = True
+    if rows.shape[0]:
+        with nogil:
+            finite = loops(&rows[0, 0]).standardize(&rows[0, 0], rows.shape[0], rows.shape[1],
+                                                    &center[0], &factor[0], limit, &out[0, 0])
+    return finite
+
+
+def few_dots(const floating[:, ::1] rows, const floating[:, ::1] vectors, floating[:, ::1] out):
+    """Set out = rows · vectorsᵀ, for two to four vectors."""
+    assert rows.shape[1] == vectors.shape[1] and rows.shape[0] == out.shape[0]
+    assert 2 <= vectors.shape[0] == out.shape[1] <= 4
+    with nogil:
+        loops(&rows[0, 0]).few_dots(&rows[0, 0], rows.shape[0], rows.shape[1], &vectors[0, 0],
+                                    vectors.shape[0], &out[0, 0])
 
 
 def rbf(floating[:, :] tile, const floating[::1] row_norms, const floating[::1] col_norms,

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cksl._input.frame import survey
 from cksl._input.labels import read_labels
 from cksl._input.parameters import FINITE, check, check_parameters
+from cksl._input.survey import survey
 from cksl._input.table import Table, check_finite, read_table
 from cksl._kernels import fit_kernel
 from cksl._neighbors import Neighbors

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from cksl import _core
-from cksl._input.frame import Frame, Points, Survey
+from cksl._input.frame import Frame, Points
+from cksl._input.survey import Survey
 from cksl._input.table import Table, check_finite
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows

@@ -1,63 +1,9 @@
 """Single passes over rows, without the GIL, that NumPy would make through temporaries."""
 
-import numpy as np
-
 from cython cimport floating
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
-
-
-def add_column_sums(const floating[:, ::1] rows, const double[::1] origin, double[:, ::1] sums):
-    """Add each row, less ``origin``, to sums[0], and the absolute value of that to sums[1]."""
-    cdef Py_ssize_t i, j
-    cdef double *signed_sums = &sums[0, 0]
-    cdef double *sizes = &sums[1, 0]
-    with nogil:
-        for i in range(rows.shape[0]):
-            for j in range(rows.shape[1]):
-                signed_sums[j] += rows[i, j] - origin[j]
-                sizes[j] += fabs(rows[i, j] - origin[j])
-
-
-def squared_distances(const floating[:, ::1] rows, const double[::1] center, double[::1] out):
-    """Set out[i] = ‖rows[i] − center‖², in float64."""
-    cdef Py_ssize_t i, j, lane, p = rows.shape[1]
-    cdef double sums[8]  # independent sums, which the compiler keeps in vector registers
-    cdef double d
-    with nogil:
-        for i in range(rows.shape[0]):
-            memset(sums, 0, sizeof(sums))
-            for j in range(p // 8):
-                for lane in range(8):
-                    d = rows[i, 8 * j + lane] - center[8 * j + lane]
-                    sums[lane] += d * d
-            for j in range(p - p % 8, p):
-                d = rows[i, j] - center[j]
-                sums[0] += d * d
-            out[i] = (((sums[0] + sums[1]) + (sums[2] + sums[3]))
-                      + ((sums[4] + sums[5]) + (sums[6] + sums[7])))
-
-
-def standardize(const floating[:, ::1] rows, const floating[::1] center,
-                const floating[::1] factor, floating limit, floating[:, ::1] out):
-    """Set out = (rows − center) · factor, clipped to ±limit; return whether rows is finite."""
-    cdef Py_ssize_t i, j
-    cdef floating z, nonfinite = 0
-    cdef const floating *row
-    cdef floating *result
-    cdef floating[::1] zeros = np.zeros_like(center)  # x − x is 0 unless x is NaN or inf
-    with nogil:
-        for i in range(rows.shape[0]):
-            row, result = &rows[i, 0], &out[i, 0]
-            for j in range(rows.shape[1]):
-                zeros[j] += row[j] - row[j]
-                z = (row[j] - center[j]) * factor[j]
-                z = z if z < limit else limit
-                result[j] = z if z > -limit else -limit
-        for j in range(rows.shape[1]):
-            nonfinite += zeros[j]
-    return nonfinite == 0
 
 
 def sparse_dots(const int64_t[::1] a_ptr, const int32_t[::1] a_col, const floating[::1] a_value,

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from cksl import _scan
-from cksl._input.frame import Frame, Points, csr_parts
+from cksl._input.frame import Frame, Points
+from cksl._input.rows import csr_parts, times
 from cksl._input.table import check_finite
 from cksl._kernels import Kernel
 from cksl._neighbors import Neighbors
@@ -50,19 +51,19 @@ class LinearScorer:
         if frame is None or frame.unit or np.linalg.norm(frame.center * frame.factor) > 10:
             return None
         weights, offset = self.in_original_units()
-        return weights.astype(self.weights.dtype), offset
+        return weights.astype(self.weights.dtype, "F" if frame.shift is None else "C"), offset
 
     def __call__(self, rows: Rows) -> Array:
         if self._folded is not None and rows.dtype == self.weights.dtype:
             with np.errstate(all="ignore"):
-                scores = rows @ self._folded[0] + self._folded[1]
+                scores = times(rows, self._folded[0]) + self._folded[1]
                 if np.vdot(scores, scores) < 1e24:  # else the frame refuses the row, or clips it
                     return scores
         if self.frame is not None:
             rows = self.frame.features(rows)
         elif not sparse.issparse(rows):
             check_finite(rows)
-        return rows @ self.weights + self.offset
+        return times(rows, self.weights) + self.offset
 
     def in_original_units(self) -> tuple[Array, Array]:
         """The weights and offset that apply to rows as the user has them."""
@@ -85,7 +86,7 @@ class KernelScorer:
     def __call__(self, rows: Rows) -> Array:
         queries, scores = self.kernel.frame(rows), self.offset
         for span, points in self.points.tiles(_TILE_POINTS):
-            scores = scores + self.kernel.tile(queries, points) @ self.weights[span]
+            scores = scores + times(self.kernel.tile(queries, points), self.weights[span])
         return scores
 
 

@@ -7,7 +7,8 @@ pick is the row that most raises Σ_i doubt_i · cover_i, so a batch spreads out
 import numpy as np
 
 from cksl import _core
-from cksl._input.frame import Points, squared_norms
+from cksl._input.frame import Points
+from cksl._input.rows import squared_norms
 from cksl._sampling import at_random
 from cksl._types import Array
 

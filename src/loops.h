@@ -19,6 +19,22 @@ typedef struct {
 } cksl_heaps;
 
 typedef struct {
+    /* Add each row, less `origin`, to `sums`, and the absolute value of that to `sizes`. */
+    void (*column_sums)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const double *origin,
+                        double *sums, double *sizes);
+
+    /* out[i] = |table[i] - center|^2 */
+    void (*squared_distances)(const void *table, ptrdiff_t rows, ptrdiff_t cols,
+                              const double *center, double *out);
+
+    /* out = (table - center) * factor, clipped to +-limit. Return whether the table is finite. */
+    int (*standardize)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *center,
+                       const void *factor, double limit, void *out);
+
+    /* out[i, c] = table[i] . vectors[c], for k from 2 to 4. BLAS would copy the table first. */
+    void (*few_dots)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *vectors,
+                     ptrdiff_t k, void *out);
+
     /* Turn dot products into exp(-gamma |a - b|^2), in place. */
     void (*rbf)(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols,
                 const void *row_norms, const void *col_norms, double gamma);

@@ -4,15 +4,19 @@
 #ifndef CKSL_SIMD_H
 #define CKSL_SIMD_H
 
+#include <math.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #if BITS == 64
 typedef double real;
+typedef uint64_t word; /* the bits of a real */
 #define INTRINSIC(name) name##_pd
 #define INTRINSIC_MASK(name) name##_pd_mask
 #else
 typedef float real;
+typedef uint32_t word;
 #define INTRINSIC(name) name##_ps
 #define INTRINSIC_MASK(name) name##_ps_mask
 #endif
@@ -141,6 +145,21 @@ INLINE unsigned at_most(vec a, vec b)
 }
 
 #endif
+
+/* Lane by lane; b where either is NaN. */
+INLINE vec larger(vec a, vec b)
+{
+#if VECTOR_BYTES == 64
+    return INTRINSIC(_mm512_max)(a, b);
+#elif VECTOR_BYTES == 32
+    return INTRINSIC(_mm256_max)(a, b);
+#else
+    lanes x = {a}, y = {b};
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        y.lane[i] = x.lane[i] > y.lane[i] ? x.lane[i] : y.lane[i];
+    return y.whole;
+#endif
+}
 
 INLINE int lowest_bit(unsigned bits)
 {

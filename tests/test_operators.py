@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from cksl import _core, _neighbors
-from cksl._input.frame import Points, survey
+from cksl._input.frame import Points
+from cksl._input.survey import survey
 from cksl._input.table import Table, read_table
 from cksl._kernels import fit_kernel
 from cksl._neighbors import Neighbors, rerank

@@ -20,12 +20,11 @@ def best_times(*jobs: Job, seconds: float = 1.0, rounds: int = 3) -> list[float]
 
 def _turn(job: Job) -> float:
     """A quick job repeats until the idle BLAS threads of the one before it have gone to sleep."""
-    times: list[float] = []
-    while sum(times) < 0.15:
-        start = time.perf_counter()
+    best, end = float("inf"), time.perf_counter() + 0.15
+    while (start := time.perf_counter()) < end:
         job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        best = min(best, time.perf_counter() - start)
+    return best
 
 
 def peak_bytes(job: Job) -> int:

@@ -10,7 +10,9 @@ from cksl._ensemble.graph_view import GraphView
 from cksl._ensemble.kernel_view import KernelView
 from cksl._ensemble.spaces import Components, Space, plain_space, principal_components, tamed_space
 from cksl._ensemble.views import Probes, View
-from cksl._input.frame import Points, Survey, squared_norms
+from cksl._input.frame import Points
+from cksl._input.rows import squared_norms
+from cksl._input.survey import Survey
 from cksl._input.table import Table
 from cksl._neighbors import EXACT_ROWS, Neighbors, nearest_others, rerank
 from cksl._types import Array

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from cksl._input.frame import with_data
+from cksl._input.rows import with_data
 from cksl._operators.graph import Graph
 from cksl._sampling import evenly
 from cksl._solvers.small import eigh

@@ -10,8 +10,8 @@ from cksl._ensemble.candidates import NOISES, regress, weigh
 from cksl._ensemble.graph_view import GraphView
 from cksl._ensemble.groups import fair_order
 from cksl._ensemble.views import Probes, View
-from cksl._input.frame import survey
 from cksl._input.labels import Labels
+from cksl._input.survey import survey
 from cksl._input.table import Table
 from cksl._kernels import Kernel
 from cksl._learned import Learned

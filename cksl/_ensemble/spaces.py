@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from cksl._input.frame import Frame, Points, Survey, survey, with_data
+from cksl._input.frame import Frame, Points
+from cksl._input.rows import with_data
+from cksl._input.survey import Survey, survey
 from cksl._input.table import Table
 from cksl._operators.factor import DenseFactor, SparseFactor
 from cksl._runtime.state import saved

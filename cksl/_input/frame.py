@@ -1,44 +1,24 @@
 """Center and scale the rows, so that distances taken from dot products keep their digits.
 
-``survey`` makes two passes over a table for its mean and spread. A ``Frame`` built from them turns
-blocks of rows into ``Points``, whose dot products are all that kernels and neighbor searches need.
+A ``Frame`` turns blocks of rows into ``Points``, whose dot products are all that kernels and
+neighbor searches need.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, Self
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from cksl import _lapack, _scan
+from cksl import _core, _lapack, _scan
+from cksl._input.rows import csr_parts, squared_norms, subtract, with_data
 from cksl._input.table import Table, check_finite, refuse_nonfinite
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
 
-# A row this many times farther from the mean than is typical would set the scale of all others.
-_GROSSLY_DISTANT = 20
 # Coordinates are clipped to this many spreads, so that squared distances fit in float32.
 _LIMIT = 1e15
-
-
-def csr_parts(matrix: Any) -> tuple[Array, Array, Array]:
-    """A CSR matrix's arrays, with the integer widths that the compiled loops take."""
-    indptr, indices = matrix.indptr, matrix.indices
-    return indptr.astype(np.int64, copy=False), indices.astype(np.int32, copy=False), matrix.data
-
-
-def squared_norms(rows: Rows) -> Array:
-    """The squared length of each row."""
-    if sparse.issparse(rows):
-        return with_data(rows, rows.data**2) @ np.ones(rows.shape[1], rows.dtype)
-    return np.einsum("ij,ij->i", rows, rows)
-
-
-def with_data(matrix: Any, data: Array) -> Any:
-    """A CSR array with the pattern of ``matrix`` and other values."""
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 @saved
@@ -139,11 +119,11 @@ class Frame:
         if self.shift is not None:
             if not sparse.issparse(rows):
                 check_finite(rows)
-            z = _subtract(sparse.csr_array(rows, dtype=dtype), self.center)
+            z = subtract(sparse.csr_array(rows, dtype=dtype), self.center)
             return with_data(z, np.clip(z.data * self.factor[z.indices], -_LIMIT, _LIMIT))
         rows = np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows, dtype)
         z = np.empty(rows.shape, dtype) if out is None else out
-        if not _scan.standardize(rows, self.center, self.factor, _LIMIT, z):
+        if not _core.standardize(rows, self.center, self.factor, _LIMIT, z):
             refuse_nonfinite()
         return z
 
@@ -167,101 +147,6 @@ class Frame:
 
         parallel_map(fill, table.blocks())
         return Points(z, norms)
-
-
-@dataclass(frozen=True)
-class Survey:
-    """A table's mean, and its spread: the root mean squared distance from that mean."""
-
-    table: Table
-    mean: Array
-    spread: float
-    full: Array | None  # the columns of a sparse table that are centered explicitly
-    varying: Array | None  # the columns of a dense table that are not constant, if many are
-
-    def frame(self, scale: float | Array | None = None, unit: bool = False) -> Frame:
-        """The frame about the mean, with columns in units of ``scale`` or of the spread."""
-        dtype = self.table.dtype
-        factor = (np.ones(self.table.p) / (self.spread if scale is None else scale)).astype(dtype)
-        if self.full is None:
-            return Frame(self.mean.astype(dtype), factor, None, unit)
-        center = self.mean * self.full
-        shift = (self.mean - center) * factor
-        return Frame(center.astype(dtype), factor, shift.astype(dtype), unit)
-
-    def about_origin(self) -> Self:
-        """This survey for kernels that depend on where the origin is."""
-        return replace(self, mean=np.zeros_like(self.mean))
-
-
-def survey(table: Table, keep: Array | None = None) -> Survey:
-    """Measure a table, refusing NaN, inf and identical rows.
-
-    If ``keep`` names rows of the data, rows grossly more distant than both these and the typical
-    row are left out of the survey's table. Typical means the square of the mean root distance,
-    which a few outliers barely move and which does not depend on the order of the rows.
-    """
-    while True:
-        mean, full, varying = _mean(table)
-        squares = table.keep(table.map(partial(_squared_distances, mean=mean, full=full)))
-        spread = float(squares.mean()) ** 0.5
-        if not 0 < spread < np.inf:
-            problem = "too large to square; rescale X" if spread else "identical"
-            aside = f", but for {len(table.left_out)} far from the rest" * bool(len(table.left_out))
-            raise ValueError(f"All rows of X ({table.n} sample(s)) are {problem}{aside}.")
-        if keep is None:
-            break
-        # One outlier among n rows drags the mean, so it seems at most about n times as far.
-        ratio = min(max(table.n / 3, 4), _GROSSLY_DISTANT)
-        radius = ratio * float(np.sqrt(np.sqrt(squares)).mean()) ** 2
-        if float(squares.max()) <= radius**2:
-            break
-        limit = max(radius**2, 4 * float(squares[table.position(keep)].max()))
-        distant = np.asarray(np.flatnonzero(squares > limit))
-        if not len(distant):
-            break
-        table = table.without(distant)
-    return Survey(table, mean, spread, full, varying)
-
-
-def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:
-    if table.sparse:
-        rows = table.take(slice(None))
-        # A column whose mean dwarfs its spread has almost no zeros, so centering it fills little.
-        full = np.bincount(rows.indices, minlength=table.p) > 0.9 * table.n
-        origin = rows[[0]].toarray()[0].astype(np.float64) * full
-        rows = _subtract(rows, origin)
-        return origin + np.bincount(rows.indices, rows.data, table.p) / table.n, full, None
-    # Summing about the first row gives a constant column exactly its value.
-    origin = table.take(slice(0, 1))[0].astype(np.float64)
-    sums, sizes = table.sum(partial(column_sums, origin=origin))
-    check_finite(sums)
-    varying = np.flatnonzero(sizes)
-    return origin + sums / table.n, None, varying if len(varying) < 0.95 * table.p else None
-
-
-def column_sums(rows: Array, origin: Array) -> Array:
-    """The sum of the rows less ``origin``, and the sum of their absolute values, in float64."""
-    sums = np.zeros((2, len(origin)))
-    _scan.add_column_sums(rows, origin, sums)
-    return sums
-
-
-def _squared_distances(rows: Rows, mean: Array, full: Array | None) -> Array:
-    if full is None:
-        squares = np.empty(len(rows))
-        _scan.squared_distances(rows, mean, squares)
-        return squares
-    rows, shift = _subtract(rows.astype(np.float64, copy=False), mean * full), mean * ~full
-    return np.maximum(squared_norms(rows) - 2 * (rows @ shift) + shift @ shift, 0)
-
-
-def _subtract(rows: Any, center: Array) -> Any:
-    """Sparse rows less a mostly zero center."""
-    if not center.any():
-        return rows
-    ones = sparse.csr_array(np.ones((rows.shape[0], 1), center.dtype))
-    return rows - ones @ sparse.csr_array(center[None])
 
 
 def _inverse_root(squares: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cksl._input.rows import times
 from cksl._input.table import Table
 from cksl._operators.base import Operator, scaled_and_shifted
 from cksl._operators.graph import SparseProduct
@@ -36,7 +37,8 @@ class DenseFactor(Factor):
         self.table, self.features, self.n, self.dtype = table, features, table.n, table.dtype
 
     def times(self, weights: Array) -> Array:
-        return self.table.map(lambda rows: self.features(rows) @ weights)
+        weights = np.asfortranarray(weights)
+        return self.table.map(lambda rows: times(self.features(rows), weights))
 
     def transposed_times(self, x: Array) -> Array:
         def term(block: slice) -> Array:

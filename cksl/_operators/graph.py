@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from cksl import _core
-from cksl._input.frame import csr_parts, with_data
+from cksl._input.rows import csr_parts, with_data
 from cksl._operators.base import Affinities, Centered
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array

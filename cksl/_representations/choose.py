@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cksl._input.frame import survey
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
+from cksl._input.survey import survey
 from cksl._input.table import Table
 from cksl._kernels import LINEAR_KERNELS, Kernel, fit_kernel
 from cksl._operators.triangle import Triangle

@@ -14,8 +14,9 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from cksl import _lapack
-from cksl._input.frame import Frame, Points, column_sums, squared_norms
+from cksl._input.frame import Frame, Points
 from cksl._input.labels import Labels
+from cksl._input.rows import column_sums, squared_norms
 from cksl._input.table import Table
 from cksl._kernels import Kernel
 from cksl._operators.base import Centered, Operator

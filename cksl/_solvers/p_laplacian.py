@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cksl._input.frame import with_data
+from cksl._input.rows import with_data
 from cksl._operators.base import Affinities
 from cksl._operators.graph import Graph
 from cksl._runtime.threads import parallel_map

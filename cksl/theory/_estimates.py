@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from cksl._input.frame import survey
 from cksl._input.labels import Labels, read_labels
+from cksl._input.survey import survey
 from cksl._input.table import read_table
 from cksl._representations.base import Representation
 from cksl._representations.choose import represent

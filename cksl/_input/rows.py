@@ -1,0 +1,60 @@
+"""Arithmetic on a block of rows, dense or CSR."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cksl import _core
+from cksl._types import Array, Rows
+
+_LONG = 128  # columns from which a product with a few vectors is quicker outside BLAS
+
+
+def csr_parts(matrix: Any) -> tuple[Array, Array, Array]:
+    """A CSR matrix's arrays, with the integer widths that the compiled loops take."""
+    indptr, indices = matrix.indptr, matrix.indices
+    return indptr.astype(np.int64, copy=False), indices.astype(np.int32, copy=False), matrix.data
+
+
+def squared_norms(rows: Rows) -> Array:
+    """The squared length of each row."""
+    if sparse.issparse(rows):
+        return with_data(rows, rows.data**2) @ np.ones(rows.shape[1], rows.dtype)
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def with_data(matrix: Any, data: Array) -> Any:
+    """A CSR array with the pattern of ``matrix`` and other values."""
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def column_sums(rows: Array, origin: Array) -> Array:
+    """The sum of the rows less ``origin``, and the sum of their absolute values, in float64."""
+    sums = np.zeros((2, len(origin)))
+    _core.add_column_sums(rows, origin, sums)
+    return sums
+
+
+def subtract(rows: Any, center: Array) -> Any:
+    """Sparse rows less a mostly zero center."""
+    if not center.any():
+        return rows
+    ones = sparse.csr_array(np.ones((rows.shape[0], 1), center.dtype))
+    return rows - ones @ sparse.csr_array(center[None])
+
+
+def times(rows: Rows, weights: Array) -> Array:
+    """rows · weights. Long dense rows take F-ordered weights without a copy, and CSR C-ordered."""
+    (n, p), k = rows.shape, weights.shape[1]
+    dense = isinstance(rows, np.ndarray)
+    if rows.dtype != weights.dtype or not n or (dense and not (2 <= k <= 4 and p >= _LONG)):
+        return rows @ weights
+    product = np.empty((n, k), rows.dtype)
+    if dense:
+        _core.few_dots(np.ascontiguousarray(rows), np.ascontiguousarray(weights.T), product)
+    else:
+        _core.sparse_product(
+            *csr_parts(rows), 0, n, np.ascontiguousarray(weights), product, 1, 0, 0
+        )
+    return product
