@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from cksl._decision import Decision, Evidence, softmax
+from cksl._decision import Decision
+from cksl._evidence import Evidence
+from cksl._input.rows import softmax
 from cksl._runtime.state import saved
 from cksl._types import Array
 

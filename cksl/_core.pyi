@@ -22,6 +22,7 @@ def sparse_product(
     b: float,
     c: float,
 ) -> None: ...
+def descend(state: Array, image: Array, square: float) -> float: ...
 def select(
     dots: Array,
     row: int,

@@ -30,6 +30,7 @@ cdef extern from "loops.h" nogil:
                            void *, Py_ssize_t, void *) nogil
         void sparse_product(const int64_t *, const int32_t *, const void *, Py_ssize_t, Py_ssize_t,
                             const void *, void *, Py_ssize_t, double, double, double) nogil
+        double descend(void *, void *, void *, const void *, Py_ssize_t, double) nogil
         void select(const void *, Py_ssize_t, Py_ssize_t, const cksl_heaps *, const cksl_heaps *,
                     Py_ssize_t) nogil
         void distances(const void *, const void *, Py_ssize_t, const int32_t *, Py_ssize_t,
@@ -136,6 +137,19 @@ def sparse_product(const int64_t[::1] indptr, const int32_t[::1] indices, const 
     with nogil:
         loops(&x[0, 0]).sparse_product(&indptr[0], columns, values, start, stop, &x[0, 0],
                                        &y[0, 0], x.shape[1], a, b, c)
+
+
+def descend(floating[:, :, ::1] state, const floating[:, ::1] image, double square):
+    """Take a step of conjugate gradients in ``state``, which holds x, r and p, given A p and ‖r‖².
+
+    Return the new ‖r‖², or −1 if pᵀ A p is 0.
+    """
+    assert state.shape[0] == 3 and state.shape[1] == image.shape[0]
+    assert state.shape[2] == image.shape[1]
+    with nogil:
+        square = loops(&image[0, 0]).descend(&state[0, 0, 0], &state[1, 0, 0], &state[2, 0, 0],
+                                             &image[0, 0], image.shape[0] * image.shape[1], square)
+    return square
 
 
 def select(const floating[:, ::1] dots, Py_ssize_t row, Py_ssize_t col,

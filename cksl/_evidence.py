@@ -1,22 +1,15 @@
-"""Gather what a decision is made from: a sample of the scores, and the share of each class.
+"""What a decision is made from: a sample of the scores, and the share of each class."""
 
-Unlabeled rows vote for the class of their nearest label. Where classes overlap, that vote is noisy
-and leans toward the label counts, so it needs a reason to be believed over equal shares:
-
-- If the labeled rows look like a random sample of the rows, unequal counts are that reason.
-- If they do not, the counts say only whom somebody chose to label, and the vote is believed as far
-  as they cannot explain it.
-"""
-
-import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cksl._decision import Evidence, softmax
 from cksl._input.labels import Labels
 from cksl._input.table import Table
 from cksl._sampling import at_random, evenly
+from cksl._shares import estimate_shares
 from cksl._types import Array
 
 _MOST_SCORES = 2**14  # of more rows than the exact kernel takes, a random sample is scored
@@ -24,11 +17,61 @@ _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would not move the decision
 _MOST_VOTERS = 256  # and about as many labels; enough for a share to within three points
 _LEAST_VOTERS = 10
 _ANCHOR = 3  # with fewer unlabeled rows for each label, the labeled rows help to fit the decision
-_SHARPNESS = 10  # of a ballot, per standard deviation of the cosines: only near ties are split
-# Nearness is the cosine about the mean, which has no hubs. This much of a constant feature keeps
-# the distance from the mean, which is all that there is in one dimension.
-_LIFT = 0.1
-_SUSPECT = 1.75  # the discrepancy at which a sample is as likely chosen as random
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The scores of some unlabeled rows and of some labeled ones, and the classes of the latter.
+
+    A row's own label inflates its score, so labeled rows join the population only where it must be
+    ``anchored`` on them: where the unlabeled rows are few, or do not show every class.
+    """
+
+    unlabeled: Array
+    labeled: Array
+    codes: Array
+    shares: Array  # of the classes among the unlabeled rows
+    shares_are_known: bool
+    anchored: bool
+
+    @cached_property
+    def population(self) -> Array:
+        """The scores to fit a decision to; any labeled ones come first."""
+        if not self.anchored:
+            return self.unlabeled
+        center, labeled = self.labeled.mean(axis=0), self.labeled
+        if len(self.unlabeled) >= len(center):  # enough to show how inflated the labeled rows are
+            usual, own = (np.square(rows - center).mean() for rows in (self.unlabeled, labeled))
+            if 0 < 2 * usual < own:
+                labeled = center + (labeled - center) * (2 * usual / own) ** 0.5
+        return np.vstack([labeled, self.unlabeled])
+
+    @cached_property
+    def mean(self) -> Array:
+        """Each class's mean score."""
+        return np.full(len(self.population), 1 / len(self.population)) @ self.population
+
+    @cached_property
+    def deviations(self) -> Array:
+        """The population less its mean, with one row per class and a last row of ones."""
+        deviations = np.ones((len(self.mean) + 1, len(self.population)))
+        np.subtract(self.population.T, self.mean[:, None], out=deviations[:-1])
+        return deviations
+
+    @cached_property
+    def covariance(self) -> Array:
+        """The covariance of the population's scores."""
+        return self.deviations[:-1] @ self.deviations[:-1].T / len(self.population)
+
+    @cached_property
+    def spread(self) -> Array:
+        """Each class's standard deviation; the labeled rows' where the others all score alike."""
+        spread = np.sqrt(self.covariance.diagonal())
+        if spread.min() > 1e-10 * abs(self.labeled).max():
+            return spread
+        overall = np.vstack([self.unlabeled, self.labeled]).std(axis=0)
+        spread = np.where(spread > 1e-10 * overall, spread, overall)
+        return np.where(spread > 0, spread, 1)
 
 
 def gather(
@@ -54,58 +97,6 @@ def gather(
         candidates = evenly(sizes[: len(some)], _MOST_VOTERS, codes)
         voters = fitted[evenly(sizes[fitted], _MOST_VOTERS)]
         affinities = affinities_among(rows[np.concatenate([candidates, voters])])
-        poll = _poll(np.array(affinities, np.float64, order="C"), codes[candidates], k)
-        shares = _believe(*poll, np.bincount(labels.codes))
+        shares = estimate_shares(affinities, codes[candidates], np.bincount(labels.codes))
     few = others.n < _ANCHOR * (len(labels.rows) + 3 * k)
     return Evidence(unlabeled, labeled, codes[shown], shares, prior is not None, few)
-
-
-def _believe(vote: Array, chosen: float, counts: Array) -> Array:
-    """The shares, given a vote, and the probability that the labels were not drawn at random."""
-
-    def decisive(probability: float) -> float:  # a slight doubt is not worth the vote's noise
-        return probability**2 / (probability**2 + (1 - probability) ** 2)
-
-    lead, lean = vote - 1 / len(vote), counts / counts.sum() - 1 / len(vote)
-    if_random = vote - (1 - decisive(_doubt_of_equal_shares(counts))) * lead
-    if_chosen = vote - np.clip(lead, np.minimum(lean, 0), np.maximum(lean, 0))
-    return if_random + decisive(chosen) * (if_chosen / if_chosen.sum() - if_random)
-
-
-def _doubt_of_equal_shares(counts: Array) -> float:
-    """The posterior probability that a random sample with these counts is of unequal classes.
-
-    The odds are even between equal shares and shares drawn from a flat Dirichlet distribution. One
-    label of each class is discounted, since a class without one would not be known.
-    """
-    k, free = len(counts), int(counts.sum()) - len(counts)
-    flat = math.lgamma(k) + sum(map(math.lgamma, counts.tolist())) - math.lgamma(k + free)
-    return (1 + math.tanh((flat + free * math.log(k)) / 2)) / 2
-
-
-def _poll(affinities: Array, codes: Array, k: int) -> tuple[Array, float]:
-    """Each class's share of the vote, and the probability that the labels are not random.
-
-    The labels with these codes come first, and the voters follow. ``affinities`` is destroyed.
-    """
-    m, n = len(codes), len(affinities) - len(codes)
-    heard = affinities[m:, :m].any(axis=1)  # in a sparse graph, most rows have no edge to a label
-    affinities /= max(affinities.max(), -affinities.min()) or 1
-    means = affinities[:, m:] @ np.full(n, 1 / n)
-    means -= means[m:].mean() / 2
-    affinities -= means
-    affinities -= means[:, None]
-    squares = np.maximum(affinities.diagonal(), 0)
-    affinities.flat[:: m + n + 1] = 0
-
-    # The squared distance between the two samples' means, in standard errors of a random sample.
-    labels, voters = affinities[:m, :m], affinities[m:, m:]
-    error = math.sqrt(2 * np.einsum("ij,ij", voters, voters)) / n * (1 / m + 1 / n)
-    discrepancy = (labels.sum() / (m * (m - 1)) + voters.sum() / (n * (n - 1))) / (error or 1)
-
-    lift = _LIFT * squares.mean() or 1e-30
-    lengths = np.sqrt(squares + lift)
-    cosines = (affinities[m:, :m] + lift) / lengths[:m] / lengths[m:, None]
-    ballots = heard @ softmax(cosines * (_SHARPNESS / (cosines.std() or 1)))
-    votes = np.bincount(codes, ballots, k) + 1 + (n - heard.sum()) / k
-    return votes / votes.sum(), (1 + math.tanh(discrepancy - _SUSPECT)) / 2

@@ -1,7 +1,8 @@
-"""Samples of positions, for the steps that need not see every row."""
+"""Samples of positions, for the steps that need not see every row, and vectors to start from."""
 
 import numpy as np
 
+from cksl import _scan
 from cksl._types import Array
 
 
@@ -10,6 +11,16 @@ def at_random(n: int, count: int, seed: np.random.Generator | int = 0) -> Array:
     if n <= count:
         return np.arange(n)
     return np.sort(np.random.default_rng(seed).choice(n, count, replace=False))
+
+
+def noise(n: int, k: int) -> Array:
+    """n × k values in [−1, 1] that are always the same, and resemble no eigenvector.
+
+    They are a hash of the positions; seeding a generator would take longer than a small solve.
+    """
+    values = np.empty((n, k))
+    _scan.noise(values.reshape(-1))
+    return values
 
 
 def evenly(keys: Array, count: int, groups: Array | None = None) -> Array:

@@ -6,6 +6,28 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 
+def add_sparse_columns(const int32_t[::1] indices, const floating[::1] data, double[:, ::1] totals):
+    """Add each stored value to totals[its column, 0], and count it in totals[its column, 1]."""
+    cdef Py_ssize_t e
+    with nogil:
+        for e in range(data.shape[0]):
+            totals[indices[e], 0] += data[e]
+            totals[indices[e], 1] += 1
+
+
+def add_sparse_distances(const int64_t[::1] indptr, const int32_t[::1] indices,
+                         const floating[::1] data, const double[::1] center, double[::1] out):
+    """Add ‖row − center‖² − ‖center‖² to ``out``, for each row of a CSR matrix."""
+    cdef Py_ssize_t i, e
+    cdef double total
+    with nogil:
+        for i in range(out.shape[0]):
+            total = 0
+            for e in range(indptr[i], indptr[i + 1]):
+                total += data[e] * (data[e] - 2 * center[indices[e]])
+            out[i] += total
+
+
 def sparse_dots(const int64_t[::1] a_ptr, const int32_t[::1] a_col, const floating[::1] a_value,
                 const int64_t[::1] b_ptr, const int32_t[::1] b_col, const floating[::1] b_value,
                 floating[:, :] out):
@@ -22,6 +44,19 @@ def sparse_dots(const int64_t[::1] a_ptr, const int32_t[::1] a_col, const floati
                 value = a_value[e]
                 for f in range(b_ptr[a_col[e]], b_ptr[a_col[e] + 1]):
                     row[b_col[f]] += value * b_value[f]
+
+
+def gather_columns(const floating[:, :] panel, const Py_ssize_t[::1] picks, floating[:, ::1] out):
+    """Copy to out[:, j] what the panel and its mirror image hold of column picks[j]."""
+    cdef Py_ssize_t i, j, width = panel.shape[1]
+    with nogil:
+        for j in range(picks.shape[0]):
+            if picks[j] >= width:
+                for i in range(width):
+                    out[i, j] = panel[picks[j], i]
+            elif picks[j] >= 0:
+                for i in range(panel.shape[0]):
+                    out[i, j] = panel[i, picks[j]]
 
 
 def gather_symmetric(const floating[:, :] panel, const Py_ssize_t[::1] rows, floating[:, ::1] out):
@@ -58,6 +93,13 @@ cdef inline uint64_t entry_hash(double value, uint64_t column) noexcept nogil:
     bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL + column * 0xD1B54A32D192ED03ULL
     bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9ULL
     return (bits ^ (bits >> 32)) * (value != 0)
+
+
+def noise(double[::1] out):
+    """Set each entry to a hash of its position, between −1 and 1."""
+    cdef Py_ssize_t i
+    for i in range(out.shape[0]):
+        out[i] = <int64_t>entry_hash(i + 1, i) / 9223372036854775808.0
 
 
 def hash_dense(const floating[:, ::1] rows, uint64_t[::1] out):

@@ -6,6 +6,7 @@
 #include "panel.h"
 #include "rows.h"
 #include "sparse.h"
+#include "vectors.h"
 
 const cksl_loops TABLE = {
     .column_sums = column_sums,
@@ -16,6 +17,7 @@ const cksl_loops TABLE = {
     .softmax = softmax,
     .panel_product = panel_product,
     .sparse_product = sparse_product,
+    .descend = descend,
     .select = select_nearest,
     .distances = distances,
 };

@@ -53,6 +53,10 @@ typedef struct {
                            ptrdiff_t start, ptrdiff_t stop, const void *x, void *y, ptrdiff_t k,
                            double a, double b, double c);
 
+    /* One step of conjugate gradients along p, given its `image` and |r|^2 as `square`. Update x,
+     * r and p, of n values each, and return the new |r|^2, or -1 if no step is possible. */
+    double (*descend)(void *x, void *r, void *p, const void *image, ptrdiff_t n, double square);
+
     /* Offer a tile of dot products to the heaps of its rows and of its columns. If both are the
      * same rows, only the part below the diagonal is read. */
     void (*select)(const void *tile, ptrdiff_t rows, ptrdiff_t cols, const cksl_heaps *of_rows,

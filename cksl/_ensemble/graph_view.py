@@ -5,6 +5,7 @@ gives all of them at the probes, and a second, with a column per class, gives th
 clusters are too long for a polynomial to cross, a coarse graph adds one more covariance.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
@@ -89,12 +90,15 @@ class GraphView(View):
         # Removing the trivial eigenvector √d takes a constant, which is large, from each C.
         root, series = 1 / self.inverse_root, operator.cast(_series())
 
+        def start(groups: slice) -> Array:
+            columns = self.sources[groups].T.toarray(order="C")
+            columns -= np.outer(root, root @ columns / (root @ root))
+            return columns
+
         def sweep(groups: slice) -> Array:
-            start = self.sources[groups].T.toarray(order="C")
-            start -= np.outer(root, root @ start / (root @ root))
-            sums = np.zeros((len(series), read.height, start.shape[1]), operator.dtype)
+            sums = np.zeros((len(series), read.height, groups.stop - groups.start), operator.dtype)
             batch = np.empty((_BATCH, *sums.shape[1:]), operator.dtype)
-            terms = chebyshev.terms(operator, start, _DEGREE)
+            terms = chebyshev.terms(operator, start(groups), _DEGREE)
             for first in range(0, _DEGREE + 1, _BATCH):
                 for slot, term in enumerate(islice(terms, _BATCH)):
                     read(term, into=batch[slot])
@@ -102,7 +106,8 @@ class GraphView(View):
             return sums
 
         count = len(self.groups.codes)
-        sums = parallel_map(sweep, spans(count, min(_SWEEP_WIDTH, max(-(-count // 2), 16))))
+        width = min(16 * math.ceil(count / 32), _SWEEP_WIDTH)  # whole cache lines, for two threads
+        sums = parallel_map(sweep, spans(count, width))
         cuts = np.cumsum([block.shape[0] for block in blocks[:-1]])
         result = [Covariance(*np.split(values, cuts)) for values in np.concatenate(sums, axis=2)]
         if self.coarse is not None:

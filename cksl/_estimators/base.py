@@ -12,8 +12,8 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
 from cksl._accuracy import calibrate
-from cksl._decision import Decision, Evidence, mixture
-from cksl._evidence import gather
+from cksl._decision import Decision, mixture
+from cksl._evidence import Evidence, gather
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_prior
 from cksl._input.table import Table, is_dask, read_table

@@ -85,7 +85,7 @@ class CenteredKernelClassifier(KernelClassifier):
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:
-        form = represent(table, labels, self)
+        form = represent(table, labels, self, choosing=self.alpha == "auto")
         top = form.spectrum[1]
         if isinstance(self.alpha, str):
             alpha = form.natural_alpha(self.order)

@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 from cksl import _decision
-from cksl._decision import Decision, Evidence
+from cksl._decision import Decision
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
+from cksl._evidence import Evidence
 from cksl._input.labels import Labels
 from cksl._input.table import Table
 from cksl._learned import Learned

@@ -94,9 +94,9 @@ class QLDSClassifier(KernelClassifier):
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:
-        form = represent(table, labels, self)
-        reg = 1.0 if isinstance(self.reg, str) else self.reg
         pair = self.alpha_l, self.alpha_u
+        form = represent(table, labels, self, choosing="auto" in pair)
+        reg = 1.0 if isinstance(self.reg, str) else self.reg
         if self.alpha_u == "auto" and (alpha := form.natural_alpha(1)):
             pair = 0 if self.alpha_l == "auto" else self.alpha_l, reg / alpha
         elif "auto" in pair:

@@ -120,7 +120,9 @@ class Frame:
             if not sparse.issparse(rows):
                 check_finite(rows)
             z = subtract(sparse.csr_array(rows, dtype=dtype), self.center)
-            return with_data(z, np.clip(z.data * self.factor[z.indices], -_LIMIT, _LIMIT))
+            data = self.factor.take(z.indices)
+            data *= z.data
+            return with_data(z, data.clip(-_LIMIT, _LIMIT, out=data))
         rows = np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows, dtype)
         z = np.empty(rows.shape, dtype) if out is None else out
         if not _core.standardize(rows, self.center, self.factor, _LIMIT, z):

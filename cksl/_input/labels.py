@@ -196,7 +196,8 @@ def _kind(value: Any) -> str:
 def _factorize(values: Array) -> tuple[Array, Array]:
     """The distinct values and each entry's index among them. Objects need not be sortable."""
     if values.dtype != object:
-        distinct = np.unique(values)  # asking it for the inverse would sort all the positions
+        # Most of y is runs of the marker, and asking for the inverse would sort all the positions.
+        distinct = np.unique(np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]]))
         return distinct, np.searchsorted(distinct, values)
     seen: dict[Any, int] = {}
     try:

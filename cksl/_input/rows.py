@@ -36,6 +36,12 @@ def column_sums(rows: Array, origin: Array) -> Array:
     return sums
 
 
+def softmax(logits: Array) -> Array:
+    """Overwrite each row of a C-ordered array with its exponentials, scaled to sum to 1."""
+    _core.softmax(logits)
+    return logits
+
+
 def subtract(rows: Any, center: Array) -> Any:
     """Sparse rows less a mostly zero center."""
     if not center.any():
@@ -54,7 +60,6 @@ def times(rows: Rows, weights: Array) -> Array:
     if dense:
         _core.few_dots(np.ascontiguousarray(rows), np.ascontiguousarray(weights.T), product)
     else:
-        _core.sparse_product(
-            *csr_parts(rows), 0, n, np.ascontiguousarray(weights), product, 1, 0, 0
-        )
+        weights = np.ascontiguousarray(weights)
+        _core.sparse_product(*csr_parts(rows), 0, n, weights, product, 1, 0, 0)
     return product

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from cksl import _core
+from cksl import _core, _scan
 from cksl._input.frame import Frame
-from cksl._input.rows import column_sums, squared_norms, subtract
+from cksl._input.rows import column_sums, csr_parts, subtract
 from cksl._input.table import Table, check_finite
 from cksl._types import Array, Rows
 
@@ -50,7 +50,9 @@ def survey(table: Table, keep: Array | None = None) -> Survey:
     """
     while True:
         mean, full, varying = _mean(table)
-        squares = table.keep(table.map(partial(_squared_distances, mean=mean, full=full)))
+        measure = partial(_squared_distances, mean=mean, full=full)
+        # Cutting sparse rows into blocks would take longer than measuring them.
+        squares = table.keep(table.map(measure, table.n if table.sparse else None))
         spread = float(squares.mean()) ** 0.5
         if not 0 < spread < np.inf:
             problem = "too large to square; rescale X" if spread else "identical"
@@ -74,11 +76,13 @@ def survey(table: Table, keep: Array | None = None) -> Survey:
 def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:
     if table.sparse:
         rows = table.take(slice(None))
+        sums, counts = _sparse_columns(rows)
         # A column whose mean dwarfs its spread has almost no zeros, so centering it fills little.
-        full = np.bincount(rows.indices, minlength=table.p) > 0.9 * table.n
-        origin = rows[[0]].toarray()[0].astype(np.float64) * full
-        rows = subtract(rows, origin)
-        return origin + np.bincount(rows.indices, rows.data, table.p) / table.n, full, None
+        full, origin = counts > 0.9 * table.n, np.zeros(table.p)
+        if full.any():
+            origin += rows[[0]].toarray()[0] * full
+            sums = _sparse_columns(subtract(rows, origin))[0]
+        return origin + sums / table.n, full, None
     # Summing about the first row gives a constant column exactly its value.
     origin = table.take(slice(0, 1))[0].astype(np.float64)
     sums, sizes = table.sum(partial(column_sums, origin=origin))
@@ -87,10 +91,19 @@ def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:
     return origin + sums / table.n, None, varying if len(varying) < 0.95 * table.p else None
 
 
+def _sparse_columns(rows: Rows) -> Array:
+    """The sum of each column, and its number of stored values."""
+    totals = np.zeros((rows.shape[1], 2))
+    _scan.add_sparse_columns(*csr_parts(rows)[1:], totals)
+    return totals.T
+
+
 def _squared_distances(rows: Rows, mean: Array, full: Array | None) -> Array:
     if full is None:
         squares = np.empty(len(rows))
         _core.squared_distances(rows, mean, squares)
         return squares
-    rows, shift = subtract(rows.astype(np.float64, copy=False), mean * full), mean * ~full
-    return np.maximum(squared_norms(rows) - 2 * (rows @ shift) + shift @ shift, 0)
+    rows, shift = subtract(rows, mean * full), mean * ~full
+    squares = np.full(rows.shape[0], shift @ shift)
+    _scan.add_sparse_distances(*csr_parts(rows), shift, squares)
+    return np.maximum(squares, 0)

@@ -23,6 +23,11 @@ class Operator(ABC):
     # Whether a product is so cheap, and so many are needed, that storing a basis does not pay.
     sparse = False
 
+    @property
+    def work(self) -> int:
+        """How many stored values a product reads."""
+        return self.n**2 // 2
+
     @abstractmethod
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
         """scale · A x + shift · x, as a new C-ordered array. x is n × k."""
@@ -35,11 +40,19 @@ class Operator(ABC):
         """The columns A[:, rows]."""
         return self.product(self.unit_vectors(rows))
 
+    def combine(self, rows: Array, weights: Array) -> Array:
+        """A[:, rows] · weights."""
+        return self.product(self.padded(rows, weights))
+
+    def padded(self, rows: Array, values: Array) -> Array:
+        """The vectors that have these values on some rows, and zeros on the others."""
+        vectors = memory.aligned((self.n, values.shape[1]), self.dtype, zeros=True)
+        vectors[rows] = values
+        return vectors
+
     def unit_vectors(self, rows: Array) -> Array:
         """The columns I[:, rows]."""
-        vectors = np.zeros((self.n, len(rows)), self.dtype)
-        vectors[rows, np.arange(len(rows))] = 1
-        return vectors
+        return self.padded(rows, np.eye(len(rows)))
 
     def panel(self, columns: slice, out: Array) -> None:
         """Write some columns of A, from the diagonal down, into ``out``."""
@@ -124,11 +137,15 @@ class Centered(Operator):
         u = np.ones(self.n) if direction is None else direction.astype(np.float64)
         self.direction = u = u / np.linalg.norm(u)
         self.image = inner.product(u[:, None])[:, 0].astype(np.float64)  # W u
-        self._uv = self.cast(np.c_[u, self.image - (u @ self.image) / 2 * u])
+        self._uv = self.cast(np.array([u, self.image - (u @ self.image) / 2 * u]).T)
 
     @cached_property
     def _vu(self) -> Array:
         return self._uv[:, ::-1].copy()
+
+    @property
+    def work(self) -> int:
+        return self.inner.work
 
     def project(self, x: Array) -> Array:
         """P x."""
@@ -145,6 +162,9 @@ class Centered(Operator):
         columns = self.inner.at(rows)
         _lapack.subtract_product(columns, self._uv, self._vu[rows])
         return columns
+
+    def combine(self, rows: Array, weights: Array) -> Array:
+        return self._center(self.inner.combine(rows, weights), self.padded(rows, weights), 1)
 
     def _center(self, y: Array, x: Array, scale: float) -> Array:
         _lapack.subtract_product(y, self._uv, self.cast(scale * (x.T @ self._vu)))

@@ -63,6 +63,10 @@ class SparseFactor(Factor):
         self.matrix, self.n, self.dtype = matrix, matrix.shape[0], matrix.dtype
         self._times, self._transposed = SparseProduct(matrix), SparseProduct(matrix.T.tocsr())
 
+    @property
+    def work(self) -> int:
+        return 2 * self.matrix.nnz
+
     def times(self, weights: Array) -> Array:
         return self._times(self.cast(weights))
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from cksl import _core
 from cksl._input.rows import csr_parts, with_data
 from cksl._operators.base import Affinities, Centered
+from cksl._runtime.memory import aligned
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
@@ -29,14 +30,17 @@ class SparseProduct:
         keep: float = 0,
     ) -> Array:
         """scale · A x + shift · x + keep · into, written over ``into`` if that is given."""
-        y = np.empty((self.height, x.shape[1]), self.dtype) if into is None else into
+        y = aligned((self.height, x.shape[1]), self.dtype) if into is None else into
         work = len(self.parts[1]) * (1 + x.shape[1] * x.itemsize // 64)
-        tasks = min(1 << (work // _TASK_VECTORS).bit_length() >> 1, 16) or 1
+        tasks = min(1 << (work // _TASK_VECTORS).bit_length() >> 1, 16)
 
         def multiply(rows: slice) -> None:
             _core.sparse_product(*self.parts, rows.start, rows.stop, x, y, scale, shift, keep)
 
-        parallel_map(multiply, spans(self.height, -(-self.height // tasks)))
+        if tasks > 1:
+            parallel_map(multiply, spans(self.height, -(-self.height // tasks)))
+        else:
+            multiply(slice(0, self.height))
         return y
 
 

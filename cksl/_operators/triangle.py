@@ -5,6 +5,7 @@ square on the diagonal held in full. A product streams through each panel once.
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from cksl._runtime.threads import parallel_map, parallel_sum, spans
 from cksl._types import Array
 
 _TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
+_FEW_COLUMNS = 64  # picking out this many costs less than a product, in time and in memory
 _MOST_LANES = 16  # a product is bound by memory well before it has this many threads
 # Affinities below this share of a row's sum are lost in a solver's tolerance, and join nothing.
 _FAINT = {"float32": 1e-5, "float64": 1e-9}
@@ -50,9 +52,9 @@ class Triangle(Affinities):
         """Uninitialized panels in one buffer, or a ``MemoryError`` that offers ``remedy``."""
         memory.require(cls.size(n, dtype), f"The exact kernel matrix of {n:,} rows", remedy)
         shapes = [(n - columns.start, columns.stop - columns.start) for columns in spans(n, PANEL)]
-        ends = np.cumsum([height * width for height, width in shapes])
-        parts = np.split(np.empty(ends[-1], dtype), ends[:-1])
-        return cls([part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)])
+        edges = [0, *accumulate(height * width for height, width in shapes)]
+        buffer = memory.aligned((edges[-1],), dtype)
+        return cls([buffer[edges[i] : edges[i + 1]].reshape(s) for i, s in enumerate(shapes)])
 
     @classmethod
     def view(cls, matrix: Array) -> Self:
@@ -72,7 +74,8 @@ class Triangle(Affinities):
             return scaled_and_shifted(self._square @ x, x, scale, shift)
 
         def lane_product(panels: list[Array]) -> Array:
-            y, scratch = np.zeros(x.shape, x.dtype), np.empty(2 * PANEL * x.shape[1], x.dtype)
+            y = np.zeros(x.shape, x.dtype)
+            scratch = memory.aligned((2 * PANEL * max(x.shape[1], 8),), x.dtype)
             for panel in panels:
                 _core.panel_product(panel, x[-len(panel) :], y[-len(panel) :], scratch)
             return y
@@ -85,11 +88,14 @@ class Triangle(Affinities):
     def at(self, rows: Array) -> Array:
         result = np.empty((self.n, len(rows)), self.dtype)
         for columns, panel in zip(self.columns, self.panels, strict=True):
-            local = rows - columns.start
-            inside, below = (local >= 0) & (rows < columns.stop), rows >= columns.stop
-            result[columns.start :, inside] = panel[:, local[inside]]
-            result[columns, below] = panel[local[below]].T
+            _scan.gather_columns(panel, rows - columns.start, result[columns.start :])
         return result
+
+    def combine(self, rows: Array, weights: Array) -> Array:
+        few = min(_FEW_COLUMNS + 3 * weights.shape[1], self.n // 8)
+        if self.n <= 4 * PANEL or len(rows) > few:
+            return super().combine(rows, weights)
+        return self.at(rows) @ self.cast(weights)
 
     def minimum(self) -> float:
         return min(parallel_map(np.min, self.panels))
@@ -141,14 +147,23 @@ def rescale_panel(panel: Array, columns: slice, factors: Array, diagonal: Array 
 def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Triangle:
     """Fill ``triangle`` with the kernel between the points. The cost is that of one ``syrk``."""
 
-    def panel(columns: slice, out: Array) -> None:
-        own = points[columns]
-        kernel.tile(own, own, out[: len(own)])
-        for rows in spans(len(out), _TILE_ROWS, len(own)):
-            below = points[columns.start + rows.start : columns.start + rows.stop]
-            kernel.tile(below, own, out[rows])
+    n = len(points)
+    height = _TILE_ROWS if n > _TILE_ROWS else PANEL  # a few whole panels would share out unevenly
+    if not isinstance(points.rows, np.ndarray):  # sparse columns are transposed for each tile
+        height = n
 
-    return triangle.fill(panel, "kernel")
+    def fill(tile: tuple[slice, slice, Array]) -> None:
+        rows, columns, panel = tile
+        own, out = points[columns], panel[rows.start - columns.start : rows.stop - columns.start]
+        kernel.tile(own if rows == columns else points[rows], own, out)
+
+    tiles = [
+        (rows, columns, panel)
+        for columns, panel in zip(triangle.columns, triangle.panels, strict=True)
+        for rows in (*spans(n, height, columns.stop), columns)
+    ]
+    parallel_map(fill, tiles, "kernel")
+    return triangle
 
 
 def symmetric_part(matrix: Array, name: str, overwrite: bool = False) -> tuple[Triangle, bool]:

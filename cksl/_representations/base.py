@@ -46,10 +46,13 @@ class Representation(ABC):
         """α / top(K) for the centered kernel, where the kernel alone settles it."""
         return None
 
+    def _ends(self) -> tuple[float, float]:
+        return extremes(self.kernel)
+
     @cached_property
     def spectrum(self) -> tuple[float, float]:
         """The bottom and the top of the spectrum of K."""
-        bottom, top = map(float, extremes(self.kernel))
+        bottom, top = map(float, self._ends())
         if top <= 100 * np.finfo(self.kernel.dtype).eps * abs(bottom):
             raise ValueError(
                 "The centered kernel has no positive eigenvalue. The kernel must give affinities, "

@@ -24,8 +24,11 @@ _GRAM_COLUMNS = 1500  # up to here, a Gram matrix costs less than the passes of 
 _DUAL_ROWS = 3000  # and up to here, so does the n × n matrix of a linear kernel
 
 
-def represent(table: Table, labels: Labels, options: Any) -> Representation:
-    """The cheapest faithful form of ``options.kernel``, of ``options.rank``."""
+def represent(table: Table, labels: Labels, options: Any, choosing: bool) -> Representation:
+    """The cheapest faithful form of ``options.kernel``, of ``options.rank``.
+
+    If the caller is ``choosing`` parameters, enough labels keep their own rows to be held out.
+    """
     name, rank = options.kernel, options.rank
     if name in ("knn", "precomputed"):
         if rank not in ("auto", None):
@@ -44,7 +47,7 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
     table, kernel, gamma, varying = _fit_kernel(table, labels, options)
     result: Representation
     if name in LINEAR_KERNELS and rank in ("auto", None):
-        result = _linear(table, labels, kernel)
+        result = _linear(table, labels, kernel, choosing)
     elif rank is None or (rank == "auto" and _exact_is_quick(table)):
         result = Exact(table, labels, kernel, varying)
         if callable(name) or options.gamma != "auto":
@@ -52,7 +55,7 @@ def represent(table: Table, labels: Labels, options: Any) -> Representation:
     else:
         rank = min(auto_rank(table.n) if rank == "auto" else rank, table.n)
         features = Nystrom(table, kernel, rank, read_generator(options.random_state))
-        result = Reduced(table, labels, features)
+        result = Reduced(table, labels, features, choosing)
     result.function, result.gamma, result.unit = kernel, gamma, kernel.unit
     return result
 
@@ -98,11 +101,11 @@ def _fit_kernel(
     return measured.table, kernel, gamma, measured.varying if centered else None
 
 
-def _linear(table: Table, labels: Labels, kernel: Kernel) -> Representation:
+def _linear(table: Table, labels: Labels, kernel: Kernel, choosing: bool) -> Representation:
     if table.distributed or table.p <= min(table.n / 2, _GRAM_COLUMNS):
         what = f"The Gram matrix of {table.p:,} columns"
         memory.require(nystrom_size(table.p), what, "Use an integer rank.")
-        return Reduced(table, labels, Coordinates(kernel.frame))
+        return Reduced(table, labels, Coordinates(kernel.frame), choosing)
     if table.sparse or table.n > _DUAL_ROWS or isinstance(table.data, np.memmap):
         return Wide(table, labels, kernel.frame)
     return Dual(table, labels, kernel)

@@ -17,7 +17,6 @@ from cksl._operators.base import Centered
 from cksl._operators.graph import neighbor_graph, normalized
 from cksl._representations.base import Stored
 from cksl._scorers import NeighborScorer, Scorer, distinct_rows
-from cksl._solvers.extremes import extremes
 from cksl._solvers.selection import GRAPH_GAP
 from cksl._types import Array
 
@@ -58,10 +57,9 @@ class NeighborGraph(Stored):
     def kernel(self) -> Centered:
         return normalized(self.matrix)
 
-    @cached_property
-    def spectrum(self) -> tuple[float, float]:
-        bottom, top = extremes(self.kernel)
-        return float(bottom), max(float(top), _LEAST_TOP)
+    def _ends(self) -> tuple[float, float]:
+        bottom, top = super()._ends()
+        return bottom, max(top, _LEAST_TOP)
 
     def natural_alpha(self, order: int) -> float | None:
         """Labels cross a long graph only if α is as near the top as the trivial eigenvalue is."""

@@ -27,9 +27,11 @@ from cksl._runtime import memory
 from cksl._runtime.threads import parallel_sum, spans, thread_count
 from cksl._sampling import at_random, evenly
 from cksl._scorers import KernelScorer, LinearScorer, Scorer
+from cksl._solvers.extremes import extremes
 from cksl._types import Array, Rows
 
-_MOST_LABELS = 512  # enough to choose parameters by; the others are rotated into r rows as well
+_MOST_LABELS = 512  # enough to choose parameters by
+_SPARE_LABELS = 64  # rotating fewer rows away saves less time than it takes
 _LEAST_TIES = 1e-3  # a row with less affinity to the landmarks has features of next to nothing
 _GRAM_BLOCK = 4096  # rows per syrk: few enough for float32 sums, and enough to amortize adding them
 
@@ -108,43 +110,61 @@ def nystrom_size(rank: int) -> int:
 
 
 class Reduced(Representation):
-    """The labeled rows' features, stacked on the r rows that stand for all the others."""
+    """The labeled rows' features, stacked on the r rows that stand for all the others.
 
-    def __init__(self, table: Table, labels: Labels, features: Features) -> None:
+    Many labels are rotated into r rows as well, but for a sample if parameters are to be chosen.
+    """
+
+    def __init__(self, table: Table, labels: Labels, features: Features, choosing: bool) -> None:
         super().__init__(table, labels)
         self.features = features
         moments = table.sum(partial(_moments, features), _GRAM_BLOCK, "features")
         self.mean = moments[-1] / table.n
-        gram = self._whiten(self._whiten(moments[:-1] - np.outer(moments[-1], self.mean)).T)
-        self.rank, floor = len(gram), np.finfo(table.dtype).eps * gram.diagonal().max()
+        scatter = moments[:-1] - moments[-1, :, None] * self.mean
+        self.gram = np.ascontiguousarray(self._whiten(self._whiten(scatter).T))
+        self.rank = len(self.gram)
 
-        kept = every = np.arange(len(self.rows))
-        if len(every) > _MOST_LABELS + self.rank:
-            sizes = table.only(self.rows).map(partial(_sizes, features, self.mean))
-            kept = evenly(np.asarray(sizes), _MOST_LABELS, labels.codes)
-        others = np.delete(every, kept)
-        blocks, targets = [self._labeled(kept)], [self.targets[kept]]
-        if len(others):
-            sums = parallel_sum(lambda s: self._labeled_sums(others[s]), spans(len(others), 4096))
-            root, pivots = _root(sums[: self.rank], floor)
-            blocks.append(root)
-            targets.append(solve_triangular(root[:, pivots], sums[self.rank :, pivots].T, trans=1))
-        labeled = np.vstack(blocks)
-        self.factor = np.vstack([labeled, _root(gram - labeled.T @ labeled, floor)[0]])
-        self.rows, self.targets = np.arange(len(labeled)), np.vstack(targets)
-        self.true_labels = len(kept)
+        kept = self._kept(labels, choosing)
+        labeled, targets = self._labeled(kept), self.targets[kept]
+        if len(kept) < len(self.rows):
+            rotated, pulls = self._rotate(np.delete(np.arange(len(self.rows)), kept))
+            labeled, targets = np.concatenate([labeled, rotated]), np.concatenate([targets, pulls])
+        floor = np.finfo(table.dtype).eps * self.gram.diagonal().max()
+        self.factor = np.concatenate([labeled, _root(self.gram - labeled.T @ labeled, floor)[0]])
+        self.rows, self.targets, self.true_labels = np.arange(len(labeled)), targets, len(kept)
+
+    def _kept(self, labels: Labels, choosing: bool) -> Array:
+        """The labels that keep rows of their own."""
+        if len(self.rows) <= len(self.gram) + (_MOST_LABELS if choosing else _SPARE_LABELS):
+            return np.arange(len(self.rows))
+        if not choosing:
+            return np.arange(0)
+        sizes = self.table.only(self.rows).map(partial(_sizes, self.features, self.mean))
+        return evenly(np.asarray(sizes), _MOST_LABELS, labels.codes)
+
+    def _rotate(self, labels: Array) -> tuple[Array, Array]:
+        """At most r rows and their targets, with the Gram matrix and the pull of these labels."""
+
+        def term(span: slice) -> Array:
+            z = self._labeled(labels[span])
+            return np.concatenate([z.T @ z, self.targets[labels[span]].T @ z])
+
+        block = _GRAM_BLOCK if self.table.distributed else _GRAM_BLOCK // 4
+        gram, pull = np.split(parallel_sum(term, spans(len(labels), block)), [len(self.gram)])
+        root, pivots = _root(gram, np.finfo(gram.dtype).eps * gram.diagonal().max())
+        return root, solve_triangular(root[:, pivots], pull[:, pivots].T, 1, check_finite=False)
 
     def _whiten(self, raw: Array) -> Array:
         return raw if self.features.whitening is None else raw @ self.features.whitening
 
     def _labeled(self, labels: Array) -> Array:
-        return self._whiten(
-            self.table.take(self.rows[labels], partial(_dense, self.features)) - self.mean
-        )
+        if not len(labels):
+            return np.empty((0, len(self.gram)))
+        raw = self.table.take(self.rows[labels], partial(_dense, self.features))
+        return self._whiten(raw - self.mean)
 
-    def _labeled_sums(self, labels: Array) -> Array:
-        z = self._labeled(labels)
-        return np.vstack([z.T @ z, self.targets[labels].T @ z])
+    def _ends(self) -> tuple[float, float]:
+        return 0, extremes(Triangle.view(self.gram))[1]
 
     @cached_property
     def kernel(self) -> Operator:

@@ -1,4 +1,4 @@
-"""Refuse an allocation that cannot fit, before the operating system kills the process for it."""
+"""Allocate, and refuse what cannot fit before the operating system kills the process for it."""
 
 import math
 import os
@@ -6,8 +6,23 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
+from cksl._types import Array
+
 _ALWAYS_FITS = 2**25  # below 32 MB, reading the limits costs more than the work they guard
+_LINE = 64
 _ROOT = Path("/")
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype, zeros: bool = False) -> Array:
+    """An array that starts on a cache line. In NumPy's own, each vector load straddles two."""
+    size, new = math.prod(shape), np.zeros if zeros else np.empty
+    if size < 4096:  # too small to repay looking up the address
+        return new(shape, dtype)
+    buffer = new(size + _LINE, dtype)
+    start = -buffer.ctypes.data % _LINE // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)
 
 
 def _fields(path: Path) -> dict[str, str]:

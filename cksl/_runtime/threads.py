@@ -5,6 +5,7 @@ BLAS, and the crash of threaded ``syrk`` on large matrices. We use as many threa
 have, so ``threadpoolctl``, ``OMP_NUM_THREADS`` and joblib's limits all apply.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -108,6 +109,11 @@ def thread_count() -> int:
 def spans(n: int, size: int, start: int = 0) -> list[slice]:
     """Cut ``range(start, n)`` into slices of at most ``size``."""
     return [slice(i, min(i + size, n)) for i in range(start, n, size)]
+
+
+def even_spans(n: int, size: int) -> list[slice]:
+    """Cut ``range(n)`` into as few slices of at most ``size`` as can be, of about equal length."""
+    return spans(n, math.ceil(n / math.ceil(n / size)))
 
 
 def parallel_map(

@@ -11,6 +11,7 @@ from scipy.fft import dct
 
 from cksl._operators.base import Operator
 from cksl._runtime import progress
+from cksl._runtime.memory import aligned
 from cksl._types import Array
 
 Interval = tuple[float, float]
@@ -28,9 +29,12 @@ def series(function: Callable[[Array], Array], degree: int, interval: Interval =
 def terms(
     operator: Operator, start: Array, degree: int, interval: Interval = (-1, 1)
 ) -> Iterator[Array]:
-    """T_j(A) · start, for j from 0 to ``degree``. Later terms overwrite each, and ``start``."""
+    """T_j(A) · start, for j from 0 to ``degree``. Later terms overwrite each."""
     scale, shift = _to_unit(interval)
-    previous, current = start, operator.product(start, scale, shift)
+    previous = aligned(start.shape, operator.dtype)
+    previous[:] = start
+    del start
+    current = operator.product(previous, scale, shift)
     yield previous
     yield current
     for j in range(1, degree):
@@ -49,8 +53,7 @@ def clenshaw(
     """Σ T_j(A) b_j, where b_j is ``source(j)`` on some distinct rows and zero elsewhere."""
     scale, shift = _to_unit(interval)
     last = source(degree)
-    current, later = np.zeros((2, operator.n, last.shape[1]), operator.dtype)
-    current[rows] = last
+    current, later = operator.padded(rows, last), operator.padded(rows, 0 * last)
     for j in reversed(range(degree)):
         progress.report("scores", 1 - j / degree)
         twice = 2 if j else 1

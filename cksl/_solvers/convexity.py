@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigs
 
 from cksl._operators.base import Operator
+from cksl._sampling import noise
 from cksl._types import Array
 
 
@@ -18,7 +19,7 @@ def check_convex(
     if kernel.n <= 100:
         values = np.linalg.eigvals(weights * kernel.to_array())
     else:
-        shape, start = (kernel.n, kernel.n), np.random.default_rng(0).standard_normal(kernel.n)
+        shape, start = (kernel.n, kernel.n), noise(kernel.n, 1)[:, 0]
         weighted = LinearOperator(
             shape, lambda x: weights * kernel.product(x[:, None]), dtype=float
         )

@@ -10,9 +10,10 @@ from cksl import _lapack
 from cksl._operators.base import PANEL, Operator
 from cksl._operators.triangle import Triangle
 from cksl._runtime import memory, progress
-from cksl._runtime.threads import blas_threads, parallel_map, spans
+from cksl._runtime.threads import blas_threads, even_spans, parallel_map, spans
 from cksl._types import Array
 
+_MOST_SIDES = 64  # more right sides are shared among threads
 _REMEDY = "Use solver='iterative'."
 
 
@@ -27,14 +28,21 @@ def cholesky(operator: Operator, b: Array, buffer: Array | None = None) -> Array
             return None
 
     x = np.array(b.T, dtype, order="C")
-    steps = list(zip(triangle.columns, panels, strict=True))
+    parallel_map(lambda sides: _substitute(triangle, x[sides]), even_spans(len(x), _MOST_SIDES))
+    return x.T
+
+
+def _substitute(factor: Triangle, x: Array) -> None:
+    """Overwrite x with x (L Lᵀ)⁻¹."""
+    *steps, (last, corner) = zip(factor.columns, factor.panels, strict=True)
     for columns, panel in steps:
         _lapack.divide(x[:, columns], panel[:PANEL], True)
-        x[:, columns.stop :] -= x[:, columns] @ panel[PANEL:].T
+        _lapack.subtract_product(x[:, columns.stop :], x[:, columns], panel[PANEL:])
+    _lapack.divide(x[:, last], corner, True)
+    _lapack.divide(x[:, last], corner, False)
     for columns, panel in reversed(steps):
         x[:, columns] -= x[:, columns.stop :] @ panel[PANEL:]
         _lapack.divide(x[:, columns], panel[:PANEL], False)
-    return x.T
 
 
 def _eliminate(panel: Array, later: list[Array]) -> bool:
@@ -47,7 +55,7 @@ def _eliminate(panel: Array, later: list[Array]) -> bool:
         beside = panel[-len(other) :]
         _lapack.subtract_product(other, beside, beside[: other.shape[1]])
 
-    below = spans(len(panel), 4 * PANEL, len(square))
+    below = spans(len(panel), 2 * PANEL, len(square))
     parallel_map(lambda rows: _lapack.divide(panel[rows], square, True), below)
     parallel_map(update, later)
     return True

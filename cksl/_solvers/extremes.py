@@ -5,11 +5,13 @@ from scipy.linalg import lapack
 
 from cksl._operators.base import Operator
 from cksl._runtime import progress
+from cksl._sampling import noise
 from cksl._solvers.krylov import Krylov
 from cksl._solvers.small import eigh
 
 _FULL_ORDER = 48  # up to here all the eigenvalues cost less than the iteration's overhead
-_CACHED_ORDER = 2000  # up to here a dense matrix stays in cache, so a block is not free
+# A block is not free where the matrix stays in cache, or is no larger than a few bases would be.
+_CACHED_VALUES, _SHORT_ROWS = 2_000_000, 500
 _BLOCK = 6
 
 
@@ -21,13 +23,13 @@ def extremes(operator: Operator) -> tuple[float, float]:
         return values[0], values[-1]
     if operator.sparse:  # the top eigenvalues of a graph lie close together
         return _by_recurrence(operator, max(tolerance, 1e-8))
-    if operator.n <= _CACHED_ORDER:
+    if operator.work <= max(_CACHED_VALUES, _SHORT_ROWS * operator.n):
         return _by_recurrence(operator, tolerance)
     return _by_blocks(operator, tolerance)
 
 
 def _by_blocks(operator: Operator, tolerance: float) -> tuple[float, float]:
-    space = Krylov(operator, np.random.default_rng(0).standard_normal((operator.n, _BLOCK)))
+    space = Krylov(operator, noise(operator.n, _BLOCK))
     while space.advance():
         values, vectors = eigh(space.matrix)
         residual, size = space.remainder(vectors[:, -1:])[0], abs(values).max()
@@ -41,7 +43,7 @@ def _by_blocks(operator: Operator, tolerance: float) -> tuple[float, float]:
 
 def _by_recurrence(operator: Operator, tolerance: float) -> tuple[float, float]:
     """Three terms and no basis: lost orthogonality repeats eigenvalues but does not move them."""
-    q = operator.cast(np.random.default_rng(0).standard_normal((operator.n, 1)))
+    q = operator.cast(noise(operator.n, 1))
     q /= np.linalg.norm(q)
     previous, beta, top, next_look = q, 0.0, -np.inf, 8
     diagonal: list[float] = []

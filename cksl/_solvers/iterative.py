@@ -7,12 +7,16 @@ x, the residual that it reached and the number of products.
 import math
 
 import numpy as np
-from scipy.linalg.blas import get_blas_funcs
 
+from cksl import _core
 from cksl._operators.base import Operator
 from cksl._runtime import progress
+from cksl._runtime.memory import aligned
+from cksl._runtime.threads import parallel_map, spans
 from cksl._solvers.krylov import Krylov
 from cksl._types import Array
+
+_GROUP = 16  # columns that a thread takes, of many: they stay in cache, and fill whole registers
 
 
 def _report(residual: float, tol: float) -> None:
@@ -43,20 +47,23 @@ def galerkin(operator: Operator, b: Array, tol: float, max_iter: int) -> tuple[A
 def conjugate_gradient(
     operator: Operator, b: Array, tol: float, max_iter: int
 ) -> tuple[Array, float, int]:
-    """Conjugate gradients on all the columns as one long vector, in four vectors of memory."""
-    r = np.array(b, operator.dtype, order="C")
-    (axpy, scal), x, p = get_blas_funcs(("axpy", "scal"), (r,)), np.zeros_like(r), r.copy()
+    """Conjugate gradients, with each group of columns as one long vector, in four such vectors."""
+    groups = spans(b.shape[1], b.shape[1] if b.shape[1] <= 2 * _GROUP else _GROUP)
+    results = parallel_map(lambda own: _descend(operator, b[:, own], tol, max_iter), groups)
+    x, residuals, steps = zip(*results, strict=True)
+    return np.hstack(x), float(np.max(residuals)), max(steps)
+
+
+def _descend(operator: Operator, b: Array, tol: float, max_iter: int) -> tuple[Array, float, int]:
+    x, r, p = state = aligned((3, *b.shape), operator.dtype, zeros=True)
+    r[:] = p[:] = b
     start = square = float(np.vdot(r, r))
     steps = 0
     while square > tol**2 * start and steps < max_iter:
-        image, steps = operator.product(p), steps + 1
-        curvature = float(np.vdot(p, image))
-        if not curvature:
+        after, steps = _core.descend(state, operator.product(p), square), steps + 1
+        if after < 0:
             break
-        axpy(p.ravel(), x.ravel(), a=square / curvature)
-        axpy(image.ravel(), r.ravel(), a=-square / curvature)
-        previous, square = square, float(np.vdot(r, r))
-        axpy(r.ravel(), scal(square / previous, p.ravel()))
+        square = after
         _report(math.sqrt(square / start), tol)
     if not steps:
         return x, 0, 0

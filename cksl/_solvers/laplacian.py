@@ -5,15 +5,22 @@ of the centered kernel serve it with α = 1.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dgemv
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from cksl._operators.base import Affinities
-from cksl._solvers import direct, iterative
-from cksl._solvers.solve import Solution, iteration_limit, refuse_unconverged, solve, tolerance
+from cksl._solvers import iterative
+from cksl._solvers.eigenvectors import top_eigenvectors
+from cksl._solvers.solve import (
+    Solution,
+    by_class,
+    iteration_limit,
+    refuse_unconverged,
+    solve,
+    tolerance,
+)
 from cksl._solvers.system import clamped, in_units
 from cksl._types import Array
 
@@ -63,13 +70,18 @@ def poisson(
     the size of the largest score, as it would dominate if faint edges joined the parts.
     """
     lap, tol = laplacian(w, "random_walk"), tolerance(w.dtype, tol)
+    limit = max_iter or max(iteration_limit(w, 1, False), w.n)
+    return by_class(partial(_poisson, lap, parts, rows, tol=tol, limit=limit), targets)
+
+
+def _poisson(
+    lap: Laplacian, parts: Array, rows: Array, targets: Array, tol: float, limit: int
+) -> Solution:
     means = _means_by_part(targets, np.ones(len(rows)), parts[rows])
-    b = np.zeros((w.n, targets.shape[1]))
     sources = targets - means[parts[rows]]
     sources[abs(sources) < 1e-12] = 0  # rounding, in a part whose labels all agree
-    b[rows] = sources / lap.t[rows, None]
+    b = lap.normalized.padded(rows, sources / lap.t[rows, None])
     system = clamped(lap.normalized, rows[:0], 1, 1, 1, np.inf)
-    limit = max_iter or max(iteration_limit(w, 1, False), w.n)
     h, residual, steps = iterative.conjugate_gradient(system, b, tol, limit)
     if residual > tol:
         refuse_unconverged(residual, tol, steps)
@@ -97,21 +109,8 @@ def eigenmap(
     """
     lap = laplacian(w, kind)
     null = (parts[:, None] == np.arange(parts.max() + 1)) * lap.null[:, None]
-    null = np.asfortranarray(null / np.linalg.norm(null, axis=0))
-    count = min(count, w.n - null.shape[1])
-    if w.n <= max(200, 10 * count):
-        stop = w.n - null.shape[1]
-        smooth = direct.diagonalize(lap.normalized)[1][:, stop - count : stop]
-    else:
-
-        def product(x: Array) -> Array:  # sends the null space below the rest of the spectrum
-            y = lap.normalized.product(x.reshape(-1, 1), 1, 2).ravel()
-            return dgemv(-3, null, x @ null, 1, y, overwrite_y=True)
-
-        start = np.random.default_rng(0).standard_normal(w.n)
-        operator = LinearOperator((w.n, w.n), product, dtype=np.float64)
-        tol, size = tolerance(w.dtype), max(2 * count + 1, 32)
-        smooth = eigsh(operator, count, which="LA", v0=start, ncv=size, tol=tol)[1]
+    null /= np.linalg.norm(null, axis=0)
+    smooth = top_eigenvectors(lap.normalized, null, min(count, w.n - null.shape[1]))
     contrasts = null @ np.linalg.svd((lap.null @ null)[None])[2][1:].T
     features = np.c_[contrasts, smooth] / lap.t[:, None]
     return features @ np.linalg.lstsq(features[rows], targets, rcond=1e-8)[0]

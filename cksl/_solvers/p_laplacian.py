@@ -4,6 +4,7 @@ The Hessian is p (p − 1) times the Laplacian of the weights W_ij^p |f_i − f_
 one harmonic solve. Each class is a problem of its own.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from cksl._operators.graph import Graph
 from cksl._runtime.threads import parallel_map
 from cksl._solvers.iterative import conjugate_gradient
 from cksl._solvers.laplacian import laplacian
-from cksl._solvers.solve import Solution
+from cksl._solvers.solve import Solution, by_class
 from cksl._solvers.system import clamped
 from cksl._types import Array
 
 _SMOOTHING = 1e-18  # keeps the weight of a flat edge finite and positive
 _STEP_TOLERANCE = 1e-2  # any iterate of conjugate gradients points downhill
+_THREADED_EDGES = 40_000  # on a smaller graph, threads would mostly wait for each other in Python
 
 
 def p_harmonic(
@@ -31,14 +33,17 @@ def p_harmonic(
     matrix = matrix - sparse.diags_array(matrix.diagonal(), format="csr")
     matrix = with_data(matrix, (matrix.data / matrix.data.max(initial=0)) ** p)
     tol, max_iter = 1e-10 if tol == "auto" else tol, max_iter or 1000
-    two_classes = targets.shape[1] == 2  # the second column is then the negative of the first
-    results = parallel_map(
-        lambda values: _minimize(matrix, rows, values, p, tol, max_iter),
-        list(targets.T[:1] if two_classes else targets.T),
-        "classes",
-    )
-    f = np.transpose([column for column, _ in results])
-    return Solution(np.c_[f, -f] if two_classes else f, "newton", max(n for _, n in results))
+    minimize = partial(_minimize, matrix, rows, p=p, tol=tol, max_iter=max_iter)
+
+    def each(columns: Array) -> Solution:
+        if matrix.nnz < _THREADED_EDGES:
+            results = list(map(minimize, columns.T))
+        else:
+            results = parallel_map(minimize, list(columns.T), "classes")
+        f, steps = zip(*results, strict=True)
+        return Solution(np.transpose(f), "newton", max(steps))
+
+    return by_class(each, targets)
 
 
 def _minimize(

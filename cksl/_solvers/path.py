@@ -8,6 +8,7 @@ import numpy as np
 
 from cksl._operators.base import Operator, scaled_and_shifted
 from cksl._roots import secular_root
+from cksl._sampling import noise
 from cksl._solvers import direct
 from cksl._solvers.krylov import Krylov
 from cksl._solvers.small import eigh
@@ -23,14 +24,11 @@ class _Unlabeled(Operator):
     def __init__(self, kernel: Operator, rows: Array, targets: Array) -> None:
         self.kernel, self.free = kernel, np.delete(np.arange(kernel.n), rows)
         self.n, self.dtype = len(self.free), kernel.dtype
-        self.padded = np.zeros((kernel.n, targets.shape[1]), kernel.dtype)
-        self.padded[rows] = targets
-        self.pull = kernel.product(self.padded)[self.free]
+        self.clamped = kernel.padded(rows, targets)
+        self.pull = kernel.combine(rows, targets)[self.free]
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
-        padded = np.zeros((self.kernel.n, x.shape[1]), self.dtype)
-        padded[self.free] = x
-        return scaled_and_shifted(self.kernel.product(padded)[self.free], x, scale, shift)
+        return scaled_and_shifted(self.kernel.combine(self.free, x)[self.free], x, scale, shift)
 
     def to_array(self, out: Array | None = None) -> Array:
         return self.kernel.to_array()[np.ix_(self.free, self.free)]
@@ -39,7 +37,7 @@ class _Unlabeled(Operator):
 def solve_path(kernel: Operator, rows: Array, targets: Array, alphas: Array) -> Array:
     """f for each α, with shape (len(alphas), n, k)."""
     block = _Unlabeled(kernel, rows, targets)
-    f = np.repeat(block.padded.T[None], len(alphas), axis=0)
+    f = np.repeat(block.clamped.T[None], len(alphas), axis=0)
     if block.pull.any():
         basis, z = _project(block, alphas) or _diagonalize(block, alphas)
         padded = np.zeros((len(basis), kernel.n), kernel.dtype)
@@ -81,12 +79,12 @@ def _divide(c: Array, gaps: Array, values: Array, dtype: np.dtype) -> Array:
 def solve_with_norm(kernel: Operator, rows: Array, targets: Array, norm: float) -> Array:
     """The f that minimizes −tr fᵀ K f with f_l = y and ‖f_u‖ = norm."""
     block = _Unlabeled(kernel, rows, targets)
-    f = block.padded
+    f = block.clamped
     if not block.n:
         return f
     if block.n > _DIRECT_ORDER:
         # The random column finds the top eigenvector even where K_ul y has no part along it.
-        probe = np.random.default_rng(0).standard_normal(block.n) * (abs(block.pull).max() or 1)
+        probe = noise(block.n, 1) * (abs(block.pull).max() or 1)
         space = Krylov(block, np.c_[block.pull, probe])
         tol, limit = tolerance(block.dtype), iteration_limit(block, f.shape[1] + 2, True)
         while space.steps < limit and space.advance():

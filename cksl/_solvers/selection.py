@@ -146,9 +146,7 @@ def _sample(kernel: Operator, rows: Array, targets: Array, codes: Array) -> tupl
     """
     if len(rows) <= _MOST_FITTED:
         return np.arange(len(rows)), len(rows)
-    padded = np.zeros((kernel.n, targets.shape[1]))
-    padded[rows] = targets
-    typical = kernel.product(padded)[rows, codes]
+    typical = kernel.combine(rows, targets)[rows, codes]
     counts = np.bincount(codes)
     classes = np.lexsort((np.bincount(codes, typical), -counts))[:_MOST_CLASSES]
     classes = classes[counts[classes] > 0]

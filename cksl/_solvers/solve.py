@@ -1,12 +1,14 @@
 """Choose a solver for a ``System``, run it, and refuse an answer that cannot be trusted."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from cksl._operators.base import Operator
 from cksl._runtime import memory
+from cksl._sampling import noise
 from cksl._solvers import direct, iterative
 from cksl._solvers.system import System
 from cksl._types import Array
@@ -41,7 +43,27 @@ def solve(
     buffer: Array | None = None,
 ) -> Solution:
     """Solve a system for these targets. A direct solver may destroy ``buffer``."""
-    b, tol = system.right_side(targets), tolerance(system.dtype, tol)
+    options = (solver, tolerance(system.dtype, tol), max_iter, buffer)
+    return by_class(lambda columns: _solve(system, columns, *options), targets)
+
+
+def by_class(method: Callable[[Array], Solution], targets: Array) -> Solution:
+    """Apply an odd method to each class's targets. Of two opposite columns, one is enough."""
+    if targets.shape[1] != 2 or abs(targets.sum(axis=1)).max() > 1e-14 * abs(targets).max():
+        return method(targets)
+    solution = method(targets[:, :1])
+    return replace(solution, f=np.concatenate([solution.f, -solution.f], axis=1))
+
+
+def _solve(
+    system: System,
+    targets: Array,
+    solver: str,
+    tol: float,
+    max_iter: int | None,
+    buffer: Array | None,
+) -> Solution:
+    b = system.right_side(targets)
     if solver == "iterative" or (solver == "auto" and system.n > _direct_order(system, b)):
         size = (4 if system.order > 1 else 1) * system.n**2 * system.dtype.itemsize
         fallback = solver == "auto" and max_iter is None and system.n <= _DIRECT_FALLBACK_ORDER
@@ -75,7 +97,7 @@ def iteration_limit(operator: Operator, width: int, fallback: bool) -> int:
 def _factor(system: System, b: Array, solver: str, buffer: Array | None) -> tuple[Array, str]:
     blocks = [b]
     if system.order == 1:  # a random column shows a singularity even where b is blind to it
-        blocks.append(np.random.default_rng(0).random((system.n, 1), system.dtype) - 0.5)
+        blocks.append(system.cast(noise(system.n, 1)))
     else:
         system.power  # noqa: B018  (computed once, before the threads ask for its panels)
     sides = np.hstack(blocks)
@@ -105,7 +127,8 @@ def growth_limit(dtype: np.dtype) -> float:
 
 def check_growth(h: Array, b: Array) -> None:
     """Refuse a solution so large that the matrix is singular to working precision."""
-    if not np.all(abs(h).max(axis=0) / growth_limit(b.dtype) <= abs(b).max(axis=0)):
+    found, given = (np.abs(x.T, order="C").max(axis=1) for x in (h, b))
+    if not (found / growth_limit(b.dtype) <= given).all():
         refuse_singular()
 
 

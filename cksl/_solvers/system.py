@@ -38,8 +38,8 @@ class System(Operator):
     def __post_init__(self) -> None:
         self.n, self.dtype, self.sparse = self.kernel.n, self.kernel.dtype, self.kernel.sparse
 
-    def _penalty(self, x: Array) -> Array:
-        for _ in range(self.order):
+    def _penalty(self, x: Array, power: int) -> Array:
+        for _ in range(power):
             x = self.kernel.product(x, -1 / self.sigma, self.alpha / self.sigma)
         return x
 
@@ -57,10 +57,10 @@ class System(Operator):
         if self.s[1] == 1 and x.flags.writeable:  # few rows change, so x is borrowed, not copied
             own = x[self.rows]
             x[self.rows] = own * self.s[0]
-            y = self._penalty(x)
+            y = self._penalty(x, self.order)
             x[self.rows] = own
         else:
-            y = self._penalty(self._times_s(x))
+            y = self._penalty(self._times_s(x), self.order)
         labeled = scale * self.s[0] * y[self.rows] + (scale * self.e[0] + shift) * x[self.rows]
         if scale * self.s[1] != 1:
             y *= scale * self.s[1]
@@ -92,11 +92,12 @@ class System(Operator):
 
     def right_side(self, targets: Array) -> Array:
         """β S (ỹ − M ỹ) + ρ ỹ."""
-        padded = np.zeros((self.n, targets.shape[1]), self.dtype)
-        padded[self.rows] = targets
+        padded = self.padded(self.rows, targets)
         if not self.beta:
             return self.rho * padded
-        return self.beta * self._times_s(padded - self._penalty(padded))
+        once = self.kernel.combine(self.rows, targets / -self.sigma)
+        once[self.rows] += self.alpha / self.sigma * targets
+        return self.beta * self._times_s(padded - self._penalty(once, self.order - 1))
 
     def solution(self, h: Array, targets: Array) -> Array:
         """β ỹ + S h."""

@@ -201,7 +201,7 @@ def _read(X: Any, y: Any, unlabeled: Any) -> tuple[Representation, Labels]:
             f"y has {len(labels.classes)} classes, and the theory covers two; pass the rows of "
             "one pair, or one class against the rest."
         )
-    return represent(table, labels, _LINEAR), labels
+    return represent(table, labels, _LINEAR, choosing=True), labels
 
 
 def _prior(prior: float | None, labels: Labels) -> float:
