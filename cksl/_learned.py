@@ -17,5 +17,6 @@ class Learned(NamedTuple):
     scored: Table
     scores: Array | None  # of the rows of ``scored``; any others go through the scorer
     affinities: Callable[[Array], Array]  # the matrix among some rows of the data
+    unreached: int  # rows that no path joins to a label
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None

@@ -126,8 +126,9 @@ def test_a_component_without_a_label_is_counted(cls, kernel):
     if kernel in ("sparse", "dense"):
         weights = np.exp(-cdist(rows, rows, "sqeuclidean") / 6).round(6)
         rows, kernel = sparse.csr_array(weights) if kernel == "sparse" else weights, "precomputed"
-    with pytest.warns(UserWarning, match="^23 rows .* no label"):
+    with pytest.warns(UserWarning, match="^23 rows .* no label") as caught:
         model = cls(kernel=kernel, gamma=1 / 6).fit(rows, y)
+    assert caught[0].filename == __file__
     assert_distributions(model.label_distributions_)
     assert_distributions(model.predict_proba(rows))
     assert np.mean(model.transduction_[:150] == TRUTH) > 0.85

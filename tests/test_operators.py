@@ -206,7 +206,7 @@ def test_held_out_predictions_are_those_of_refitting():
     rng = np.random.default_rng(0)
     Z, Y = rng.standard_normal((9, 4)), rng.standard_normal((9, 2))
     C = Z @ Z.T
-    predictions = held_out(C[:, :6], Y, np.array([0.3]))[0][0]
+    predictions = held_out(C[:, :6], Y, np.array([0.3]))[0]
     for i in range(9):
         rest = [j for j in range(6) if j != i]
         weights = np.linalg.solve(C[np.ix_(rest, rest)] + 0.3 * np.eye(len(rest)), Y[rest])

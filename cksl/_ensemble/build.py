@@ -8,10 +8,10 @@ from scipy import sparse
 
 from cksl._ensemble.graph_view import GraphView
 from cksl._ensemble.kernel_view import KernelView
-from cksl._ensemble.spaces import Components, Space, plain_space, principal_components, tamed_space
+from cksl._ensemble.placed import Placed
+from cksl._ensemble.spaces import Components, plain_space, principal_components, tamed_space
 from cksl._ensemble.views import Probes, View
 from cksl._input.frame import Points
-from cksl._input.rows import squared_norms
 from cksl._input.survey import Survey
 from cksl._input.table import Table
 from cksl._neighbors import EXACT_ROWS, Neighbors, nearest_others, rerank
@@ -29,10 +29,8 @@ def build_views(
 ) -> dict[str, View]:
     """The views of a table, by name. Their spaces are fitted to a sample of its rows."""
     dtype = table.dtype if table.n <= _SMALL else np.dtype(np.float32)
-    tamed = principal_components(*tamed_space(sample, dtype, rng), _TAMED_AXES, rng)
     return {
-        "standardized kernel": KernelView(table, tamed, probes),
-        "standardized components": _component_graph(table, tamed, _TAMED_NEIGHBORS, probes),
+        **_tamed_views(table, sample, dtype, probes, rng),
         **_plain_views(table, sample, dtype, probes, rng),
     }
 
@@ -43,22 +41,31 @@ def layout(table: Table, distinct: Table, graphs: dict[str, GraphView], weights:
     return np.hstack([_coordinates(table, distinct, graphs[n], weights[n]) for n in narrow])
 
 
-def _component_graph(table: Table, components: Components, k: int, probes: Probes) -> GraphView:
-    points = _place(table, components)
-    return GraphView(components, points, _nearest(points, k), probes)
+def _tamed_views(
+    table: Table, sample: Survey, dtype: np.dtype, probes: Probes, rng: np.random.Generator
+) -> dict[str, View]:
+    """The views of the standardized columns."""
+    space, points = tamed_space(sample, dtype, rng)
+    components = principal_components(space, points, _TAMED_AXES, rng)
+    placed = Placed(table, space, points if len(points) == table.n else None)
+    reduced = _reduce(placed, components)
+    graph = GraphView(components, reduced, _nearest(reduced, _TAMED_NEIGHBORS), probes)
+    kernel = KernelView(placed, components, probes)
+    return {"standardized kernel": kernel, "standardized components": graph}
 
 
 def _plain_views(
     table: Table, sample: Survey, dtype: np.dtype, probes: Probes, rng: np.random.Generator
 ) -> dict[str, View]:
     """The views of the columns in their own units. A narrow table needs only its rows' graph."""
-    space, placed = plain_space(sample, dtype)
+    space, points = plain_space(sample, dtype)
+    placed = Placed(table, space, points if len(points) == table.n else None)
     views: dict[str, View] = {}
     search = partial(_nearest, k=_PLAIN_NEIGHBORS)
     if table.p > _PLAIN_AXES:
-        components = principal_components(space, placed, _PLAIN_AXES, rng)
-        views["kernel"] = KernelView(table, components, probes)
-        reduced = _place(table, components)
+        components = principal_components(space, points, _PLAIN_AXES, rng)
+        views["kernel"] = KernelView(placed, components, probes)
+        reduced = _reduce(placed, components)
         suffice = components.variances.sum() > _MOST_VARIANCE * components.total
         alone = table.n > (_SMALL if suffice else EXACT_ROWS)
         proposes = table.n > _SMALL and not (alone or table.sparse)
@@ -69,7 +76,7 @@ def _plain_views(
             return views
         if proposes:
             search = partial(rerank, candidates=proposed[1], k=_PLAIN_NEIGHBORS)
-    points = placed if len(placed) == table.n else _place(table, space)
+    points = placed.points()
     return {**views, "rows": GraphView(space, points, search(points), probes)}
 
 
@@ -84,11 +91,9 @@ def _coordinates(table: Table, distinct: Table, view: GraphView, weight: float) 
     return np.multiply(rows, scale, dtype=np.float32)
 
 
-def _place(table: Table, space: Space | Components) -> Points:
-    if table.sparse and not isinstance(space, Components):
-        return table.take(slice(None), space)
-    rows = table.map(lambda block: space(block).rows, stage="placing")
-    return Points(rows, squared_norms(rows))
+def _reduce(placed: Placed, components: Components) -> Points:
+    """Every row's principal components."""
+    return components.last(placed.map(components.along_axes, "placing"))
 
 
 def _nearest(points: Points, k: int) -> tuple[Array, Array]:

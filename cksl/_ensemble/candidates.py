@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import softmax
 
 from cksl._ensemble.groups import Groups
-from cksl._solvers.small import eigh
+from cksl._solvers.held_out import inverses, leave_out
 from cksl._types import Array
 
 # In units of the prior variance of a score: for classes that are apart, and that overlap.
@@ -54,29 +54,25 @@ def regress(covariance: Covariance, groups: Groups) -> list[Candidate]:
     sample_mean = covariance.sample.mean(axis=0, dtype=np.float64)
     sample = covariance.sample - sample_mean
 
-    values, vectors = eigh(own)
-    values = np.maximum(values, 0)
-    unit = max(own.diagonal().mean() - own.mean(), 1e-6 * values[-1], np.finfo(np.float32).tiny)
+    unit = max(own.diagonal().mean() - own.mean(), 1e-6 * own.trace(), np.finfo(np.float32).tiny)
 
-    def candidate(noise: float) -> Candidate:
-        inverse = (vectors / (values + noise * unit)) @ vectors.T
+    def candidate(inverse: Array) -> Candidate:
         to_intercept = inverse.sum(axis=0) / inverse.sum()
         inverse -= np.outer(inverse.sum(axis=0), to_intercept)
-        weights = inverse @ targets
-        residuals = (weights / inverse.diagonal()[:, None])[member]
-        removed = inverse[member]
+        weights, residuals = leave_out(inverse, targets)
+        residuals, removed = residuals[member], inverse[member]
 
         held_out = judged @ weights - np.einsum("ij,ij->i", judged, removed)[:, None] * residuals
         intercepts = to_intercept @ targets - to_intercept[member, None] * residuals
         errors = np.square(held_out + intercepts - targets[member]).sum(axis=1)
 
         scores, mean = sample @ weights, sample_mean @ weights
-        spread = np.maximum(scores.std(axis=0), 1e-12)
+        spread = np.maximum(np.sqrt(np.einsum("ij,ij->j", scores, scores) / len(scores)), 1e-12)
         held_out -= mean - (removed @ sample_mean)[:, None] * residuals
         separation = _separation(scores / spread)
         return Candidate(weights / spread, mean / spread, held_out / spread, errors, separation)
 
-    return [candidate(noise) for noise in NOISES]
+    return list(map(candidate, inverses(own, unit * np.array(NOISES))))
 
 
 def _clustering(n: int) -> float:

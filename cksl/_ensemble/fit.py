@@ -6,7 +6,7 @@ import numpy as np
 
 from cksl._accuracy import HeldOut
 from cksl._ensemble.build import build_views, layout
-from cksl._ensemble.candidates import NOISES, regress, weigh
+from cksl._ensemble.candidates import NOISES, Candidate, regress, weigh
 from cksl._ensemble.graph_view import GraphView
 from cksl._ensemble.groups import fair_order
 from cksl._ensemble.views import Probes, View
@@ -15,7 +15,7 @@ from cksl._input.survey import survey
 from cksl._input.table import Table
 from cksl._kernels import Kernel
 from cksl._learned import Learned
-from cksl._representations.base import warn_unreached
+from cksl._runtime.threads import parallel_map
 from cksl._sampling import at_random
 from cksl._scorers import Scorer, SumScorer, distinct_rows, exact_match, hash_rows
 from cksl._types import Array
@@ -23,6 +23,7 @@ from cksl._types import Array
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
 _SAMPLE_ROWS = 2048  # enough for the spread and separation of a candidate's scores
 _JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
+_THREADED_GROUPS = 40
 _NEGLIGIBLE = 0.01  # a graph with less weight is dropped
 _KERNEL_FLOOR = 0.02  # the kernel keeps this much, to speak for the rows that no graph reaches
 
@@ -45,27 +46,34 @@ def fit_ensemble(
     population = unlabeled if 4 * len(unlabeled) > distinct.n else np.arange(distinct.n)
     sample = population[at_random(len(population), _SAMPLE_ROWS, rows_rng)]
     probes = Probes(rows, codes, rows[:_JUDGED_LABELS], sample)
-    fitting = at_random(distinct.n, _FITTING_ROWS, rows_rng)
-    views = build_views(distinct, survey(Table(distinct.take(fitting))), probes, axes_rng)
+    if distinct is not inliers or distinct.n > _FITTING_ROWS:
+        fitting = survey(Table(distinct.take(at_random(distinct.n, _FITTING_ROWS, rows_rng))))
+    else:
+        fitting = measured
+    views = build_views(distinct, fitting, probes, axes_rng)
 
     scorer, scores, held_out, weights = blend(views, probes, distinct.n)
     graphs = {name: view for name, view in views.items() if isinstance(view, GraphView)}
     reached = np.any([view.reached for view in graphs.values()], axis=0)
-    warn_unreached(reached[nodes])
+    unreached = int(np.count_nonzero(~reached[nodes]))
     places = layout(table, distinct, graphs, weights)
     scorer = exact_match(hashes[kept], scores, rows, scorer)
     affinities = partial(Kernel("linear", measured.frame()).among, inliers)
-    return Learned(scorer, inliers, distinct, scores, affinities, places, held_out), weights
+    learned = Learned(scorer, inliers, distinct, scores, affinities, unreached, places, held_out)
+    return learned, weights
+
+
+def _candidates(view: View) -> list[Candidate]:
+    fit = partial(regress, groups=view.groups)
+    quick = len(view.groups.codes) < _THREADED_GROUPS
+    return [c for own in parallel_map(fit, view.covariances(), quick=quick) for c in own]
 
 
 def blend(
     views: dict[str, View], probes: Probes, n: int
 ) -> tuple[Scorer, Array, HeldOut, dict[str, float]]:
     """The weighted sum of all candidates: its scorer, scores, held-out scores and view weights."""
-    candidates = {
-        name: [c for covariance in view.covariances() for c in regress(covariance, view.groups)]
-        for name, view in views.items()
-    }
+    candidates = {name: _candidates(view) for name, view in views.items()}
     codes = probes.codes[: len(probes.judged)]
     usable = np.bincount(probes.codes)[codes] > 1
     flat, held_out = weigh([c for own in candidates.values() for c in own], usable, n)

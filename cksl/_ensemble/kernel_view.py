@@ -12,14 +12,13 @@ import numpy as np
 
 from cksl._ensemble.candidates import Covariance
 from cksl._ensemble.groups import Groups
+from cksl._ensemble.placed import Placed
 from cksl._ensemble.spaces import Components
 from cksl._ensemble.views import Probes, View
 from cksl._input.frame import Points
-from cksl._input.table import Table
 from cksl._kernels import Kernel
 from cksl._operators.graph import SparseProduct
 from cksl._runtime.state import saved
-from cksl._runtime.threads import parallel_map
 from cksl._scorers import KERNEL_BLOCK, Scorer
 from cksl._types import Array, Rows
 
@@ -43,19 +42,22 @@ class BoostedKernelScorer:
     block = KERNEL_BLOCK
 
     def __call__(self, rows: Rows) -> Array:
-        points = self.components.space(rows)
+        return self.of_points(self.components.space(rows))
+
+    def of_points(self, points: Points) -> Array:
+        """The scores of rows that are in the space already."""
         linear = self.components.along_axes(points) @ self.slopes + self.offset
         return self.kernel.tile(points, self.centers) @ self.weights + linear
 
 
 class KernelView(View):
-    """The kernel between the rows of ``table``, in the space that has these ``components``."""
+    """The kernel between the ``placed`` rows, whose space has these ``components``."""
 
-    def __init__(self, table: Table, components: Components, probes: Probes) -> None:
-        self.table, self.components, self.probes = table, components, probes
+    def __init__(self, placed: Placed, components: Components, probes: Probes) -> None:
+        self.placed, self.components, self.probes = placed, components, probes
         self.kernel = Kernel("rbf", components.space.last, 1 / (2 * components.total))
         self.groups = Groups.deal(probes.rows[:MOST_LABELS], probes.codes[:MOST_LABELS], _GROUPS)
-        self.centers = table.take(self.groups.rows, components.space)
+        self.centers = placed.take(self.groups.rows)
         self.averaging = self.groups.averaging(components.axes.dtype)
         self.group_axes = self.averaging @ components.along_axes(self.centers)
         # Near the mean squared distance, the kernel's slope in the dot product is 2 gamma / e.
@@ -68,19 +70,15 @@ class KernelView(View):
     def covariances(self) -> list[Covariance]:
         average = SparseProduct(self.averaging)
 
-        def columns(points: Points) -> tuple[Array, Array]:
-            def tile(part: tuple[slice, Points]) -> Array:
-                return average(self.kernel.tile(self.centers, part[1])).T
+        def columns(points: Points) -> Array:
+            """Each point's kernel with the groups, and then its principal components."""
+            kernel = average(self.kernel.tile(self.centers, points)).T
+            return np.concatenate([kernel, self.components.along_axes(points)], axis=1)
 
-            kernel = np.vstack(parallel_map(tile, points.tiles(KERNEL_BLOCK), "selection"))
-            return kernel, self.components.along_axes(points)
-
-        labeled = columns(self.centers)
-        parts = (
-            [self.averaging @ values for values in labeled],
-            [values[: len(self.probes.judged)] for values in labeled],
-            columns(self.table.take(self.probes.sample, self.components.space)),
-        )
+        rows, count = np.concatenate([self.groups.rows, self.probes.sample]), len(self.groups.codes)
+        labeled, sample = np.split(self.placed.map(columns, "selection", rows), [len(self.centers)])
+        blocks = (self.averaging @ labeled, labeled[: len(self.probes.judged)], sample)
+        parts = [np.split(block, [count], axis=1) for block in blocks]
         return [
             Covariance(*(kernel + (axes * boost) @ self.group_axes.T for kernel, axes in parts))
             for boost in self.boosts
@@ -92,4 +90,4 @@ class KernelView(View):
         slopes = (self.boosts[:, :, None] * (self.group_axes.T @ weights)).sum(axis=0).astype(dtype)
         parts = (self.centers, at_centers, slopes, -mean.astype(dtype))
         scorer = BoostedKernelScorer(self.kernel, self.components, *parts)
-        return scorer, self.table.map(scorer, scorer.block, "scores")
+        return scorer, self.placed.map(scorer.of_points, "scores")

@@ -24,6 +24,11 @@ from cksl._scorers import Scorer
 from cksl._suggestions import suggest
 from cksl._types import Array, Rows
 
+_UNREACHED = (
+    "rows lie in components of the graph that hold no label, so their classes are guesses. Label "
+    "one row in each, or join them with more neighbors or a lower gamma."
+)
+
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """A semi-supervised classifier. Subclasses say how to ``_learn`` scores."""
@@ -64,6 +69,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
         with own_threads(), progress.shown(self.verbose):
             learned = self._learn(table, labels)
+            if learned.unreached:
+                warnings.warn(f"{learned.unreached} {_UNREACHED}", stacklevel=2)
             self.classes_, self.unlabeled_ = labels.classes, labels.marker
             self.scores_ = _all_scores(table, learned)
             self._layout = self.scores_ if learned.layout is None else learned.layout

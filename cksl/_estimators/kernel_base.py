@@ -3,6 +3,7 @@
 from cksl._estimators.base import Classifier
 from cksl._learned import Learned
 from cksl._representations.base import Representation, Stored
+from cksl._scorers import Scorer
 from cksl._solvers.selection import Trial
 from cksl._solvers.solve import Solution
 from cksl._types import Array
@@ -19,13 +20,16 @@ class KernelClassifier(Classifier):
     def _expanded(self, form: Representation, coefficients: Array) -> Learned:
         """The model whose scores are K · coefficients."""
         self.gamma_, self.rank_ = form.gamma, form.rank
-        scorer, scores = form.extend(coefficients)
-        return Learned(scorer, form.inliers, form.table, scores, form.affinities)
+        return _learned(form, *form.extend(coefficients))
 
     def _averaged(self, graph: Stored, scores: Array) -> Learned:
         """The model that gives a new row the mean score of its neighbors."""
         self.gamma_ = graph.gamma
-        return Learned(graph.average(scores), graph.inliers, graph.table, scores, graph.affinities)
+        return _learned(graph, graph.average(scores), scores)
+
+
+def _learned(form: Representation, scorer: Scorer, scores: Array | None) -> Learned:
+    return Learned(scorer, form.inliers, form.table, scores, form.affinities, form.unreached)
 
 
 def trial(form: Representation) -> Trial:

@@ -88,7 +88,10 @@ class Frame:
 
     def __call__(self, rows: Rows, out: Array | None = None) -> Points:
         """Place a block, dense or sparse, in the format that the frame was fitted to."""
-        z = self.coordinates(rows, out)
+        return self.points(self.coordinates(rows, out))
+
+    def points(self, z: Rows) -> Points:
+        """The points with these ``coordinates``, which are overwritten if dense."""
         norms = squared_norms(z)
         if not self.unit:
             return Points(z, norms)
@@ -129,10 +132,11 @@ class Frame:
             refuse_nonfinite()
         return z
 
-    def place(self, table: Table, columns: Array | None = None) -> Points:
+    def place(self, table: Table, columns: Array | None = None, out: Array | None = None) -> Points:
         """All the rows of a table, in memory that shares nothing with the caller's.
 
-        ``columns`` may name those of a dense table that are not zero all the way down.
+        ``columns`` may name those of a dense table that are not zero all the way down, and ``out``
+        the memory for its points, which may be its own.
         """
         if table.sparse:
             points = table.take(slice(None), self)
@@ -140,7 +144,7 @@ class Frame:
         frame = self
         if columns is not None:
             frame = replace(self, center=self.center[columns], factor=self.factor[columns])
-        z = np.empty((table.n, len(frame.center)), table.dtype)
+        z = np.empty((table.n, len(frame.center)), table.dtype) if out is None else out
         norms = np.empty(table.n, table.dtype)
 
         def fill(block: slice) -> None:

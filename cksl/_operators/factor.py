@@ -38,17 +38,22 @@ class DenseFactor(Factor):
 
     def times(self, weights: Array) -> Array:
         weights = np.asfortranarray(weights)
-        return self.table.map(lambda rows: times(self.features(rows), weights))
+        height = self._height(weights.shape[1])
+        return self.table.map(lambda rows: times(self.features(rows), weights), height)
 
     def transposed_times(self, x: Array) -> Array:
         def term(block: slice) -> Array:
             return x[block].T @ self.table.take(block, self.features)
 
-        return parallel_sum(term, self.table.blocks()).T
+        return parallel_sum(term, self.table.blocks(self._height(x.shape[1]))).T
+
+    def _height(self, k: int) -> int:
+        """Rows per block: several for each of k vectors, or BLAS would mostly move the vectors."""
+        return max(self.table.blocks()[0].stop, 3 * k)
 
     def panel(self, columns: slice, out: Array) -> None:
         # A product with unit vectors would hold a panel's width of rows, which may be long.
-        height, start = self.table.blocks()[0].stop, columns.start
+        height, start = self._height(0), columns.start
         for own in spans(columns.stop, height, start):
             z = self.table.take(own, self.features)
             for rows in spans(self.n, height, start):

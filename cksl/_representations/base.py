@@ -1,6 +1,5 @@
 """What estimators ask of a representation."""
 
-import warnings
 from abc import ABC, abstractmethod
 from functools import cached_property
 
@@ -21,6 +20,7 @@ class Representation(ABC):
     function: Kernel
     gamma: float | None = None
     rank: int | None = None
+    unreached: int = 0  # rows that no path joins to a label
     unit: float = 1  # the user's kernel matrix is this multiple of ``kernel``
 
     def __init__(self, table: Table, labels: Labels) -> None:
@@ -79,9 +79,9 @@ class Stored(Representation):
         """A hash of each row of the table."""
         return self.table.map(hash_rows)
 
-    def check_reach(self) -> None:
-        """Warn of the rows that no path joins to a label, and keep them."""
-        warn_unreached(self.matrix.reached(self.rows))
+    def count_unreached(self) -> None:
+        """Count the rows that no path joins to a label, and keep them."""
+        self.unreached = int(np.count_nonzero(~self.matrix.reached(self.rows)))
 
     def connect(self) -> Array:
         """Leave out the rows that no path joins to a label. Return the others' components."""
@@ -91,7 +91,8 @@ class Stored(Representation):
                 "kernel='knn' or 'rbf', or CenteredKernelClassifier."
             )
         parts = self.matrix.parts(self.rows)
-        if warn_unreached(parts >= 0):
+        self.unreached = int(np.count_nonzero(parts < 0))
+        if self.unreached:
             self.restrict(np.flatnonzero(parts >= 0))
         return parts[parts >= 0]
 
@@ -129,16 +130,3 @@ class Expansion(Stored):
         weights = self.matrix.cast(np.c_[scores, np.ones(len(scores))])
         sums = self.expansion(weights, np.zeros(weights.shape[1]))
         return self.matching(scores, RatioScorer(sums, scores.mean(axis=0)))
-
-
-def warn_unreached(reached: Array) -> int:
-    """Warn of the rows in components without a label, and count them."""
-    count = int(np.count_nonzero(~reached))
-    if count:
-        warnings.warn(
-            f"{count} rows lie in components of the graph that hold no label, so their classes "
-            "are guesses. Label one row in each, or join them with more neighbors or a lower "
-            "gamma.",
-            stacklevel=2,
-        )
-    return count

@@ -40,7 +40,7 @@ def represent(table: Table, labels: Labels, options: Any, choosing: bool) -> Rep
             # degree-weighted mean that this kernel removes.
             stored.targets = stored.one_hot - 1 / len(labels.classes)
         else:
-            stored.check_reach()
+            stored.count_unreached()
         return stored
     if name not in LINEAR_KERNELS and rank is None:
         _require_exact(table, "Use rank='auto', or an integer rank.")
@@ -51,7 +51,7 @@ def represent(table: Table, labels: Labels, options: Any, choosing: bool) -> Rep
     elif rank is None or (rank == "auto" and _exact_is_quick(table)):
         result = Exact(table, labels, kernel, varying)
         if callable(name) or options.gamma != "auto":
-            result.check_reach()
+            result.count_unreached()
     else:
         rank = min(auto_rank(table.n) if rank == "auto" else rank, table.n)
         features = Nystrom(table, kernel, rank, read_generator(options.random_state))

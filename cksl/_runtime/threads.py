@@ -117,13 +117,17 @@ def even_spans(n: int, size: int) -> list[slice]:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], stage: str | None = None
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    stage: str | None = None,
+    quick: bool = False,
 ) -> list[Result]:
     """Apply ``function`` to the items on all threads, naming the work ``stage`` on the bar.
 
     The calling thread works too, so Ctrl-C acts between items and nested calls cannot deadlock.
+    It does ``quick`` work alone, where threads would mostly wait for each other in Python.
     """
-    if len(items) <= 1 or _sharing.get():
+    if quick or len(items) <= 1 or _sharing.get():
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))

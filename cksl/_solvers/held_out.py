@@ -10,15 +10,24 @@ from cksl._solvers.small import eigh
 from cksl._types import Array
 
 
-def held_out(covariance: Array, targets: Array, noises: Array) -> tuple[Array, Array]:
-    """Held-out predictions of the targets, and the weights a, for each noise s.
+def inverses(covariance: Array, noises: Array) -> Array:
+    """(C + s I)⁻¹ for each noise s. Negative eigenvalues of C count as 0."""
+    values, vectors = eigh(covariance)
+    return vectors / (np.maximum(values, 0) + noises[:, None, None]) @ vectors.T
+
+
+def leave_out(inverse: Array, targets: Array) -> tuple[Array, Array]:
+    """The weights a, and by how much each target exceeds its prediction from the others."""
+    weights = inverse @ targets
+    return weights, weights / inverse.diagonal(axis1=-2, axis2=-1)[..., None]
+
+
+def held_out(covariance: Array, targets: Array, noises: Array) -> Array:
+    """Held-out predictions of the targets, for each noise s.
 
     ``covariance`` is C[seen, rows], where the rows that are fitted come first among those seen.
     Those are predicted by leaving each out, and the rest from all of them.
     """
     count = covariance.shape[1]
-    values, vectors = eigh(covariance[:count])
-    inverse = 1 / (np.maximum(values, 0) + np.reshape(noises, (-1, 1)))
-    weights = vectors @ (inverse[:, :, None] * (vectors.T @ targets[:count]))
-    left_out = targets[:count] - weights / (inverse @ (vectors**2).T)[:, :, None]
-    return np.concatenate([left_out, covariance[count:] @ weights], axis=1), weights
+    weights, residuals = leave_out(inverses(covariance[:count], noises), targets[:count])
+    return np.concatenate([targets[:count] - residuals, covariance[count:] @ weights], axis=1)

@@ -22,7 +22,7 @@ from cksl._types import Array
 
 _SMOOTHING = 1e-18  # keeps the weight of a flat edge finite and positive
 _STEP_TOLERANCE = 1e-2  # any iterate of conjugate gradients points downhill
-_THREADED_EDGES = 40_000  # on a smaller graph, threads would mostly wait for each other in Python
+_THREADED_EDGES = 40_000
 
 
 def p_harmonic(
@@ -36,10 +36,7 @@ def p_harmonic(
     minimize = partial(_minimize, matrix, rows, p=p, tol=tol, max_iter=max_iter)
 
     def each(columns: Array) -> Solution:
-        if matrix.nnz < _THREADED_EDGES:
-            results = list(map(minimize, columns.T))
-        else:
-            results = parallel_map(minimize, list(columns.T), "classes")
+        results = parallel_map(minimize, list(columns.T), "classes", matrix.nnz < _THREADED_EDGES)
         f, steps = zip(*results, strict=True)
         return Solution(np.transpose(f), "newton", max(steps))
 

@@ -59,7 +59,7 @@ class Trial:
     def predict(self, function: Filter, noises: Array) -> Array:
         """Held-out predictions under the covariance ``function``(K / top), for each noise."""
         covariance = self.covariance(lambda values: function(values / self.top))
-        return held_out(covariance, self.targets, noises)[0]
+        return held_out(covariance, self.targets, noises)
 
     def correlation(self, predictions: Array) -> Array:
         """The mean over classes of the correlation between predictions and labels."""
