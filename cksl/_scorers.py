@@ -21,6 +21,7 @@ from cksl._operators.graph import neighbor_weights
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
+_MANY_CLASSES = 32  # with so many, the scores and not the rows decide what stays in cache
 _TILE_POINTS = 2048
 KERNEL_BLOCK = 256  # rows per block where each meets every training row: enough for BLAS to peak
 
@@ -42,7 +43,10 @@ class LinearScorer:
     frame: Frame | None
     weights: Array
     offset: Array
-    block = None
+
+    @property
+    def block(self) -> int | None:
+        return None if self.weights.shape[1] < _MANY_CLASSES else 2 * KERNEL_BLOCK
 
     @cached_property
     def _folded(self) -> tuple[Array, Array] | None:

@@ -74,6 +74,20 @@ class Shape:
         return X, hide(truth, self.labels), truth
 
 
+def random_shape(seed: int) -> Shape:
+    """Return a shape that nothing was tuned to, with sizes that are even on a log scale."""
+    rng = np.random.default_rng(seed)
+
+    def between(low: float, high: float) -> int:
+        return round(low * (high / low) ** rng.random())
+
+    n, is_sparse = between(100, 30_000), bool(rng.random() < 0.2)
+    p = between(2000, 50_000) if is_sparse else between(2, min(50_000, 3e7 / n))
+    k = between(2, min(100, n / 25))
+    labels = between(2 * k, min(5000, n / 2))
+    return Shape(n, p, k, labels, str(rng.choice(["float32", "float64"])), is_sparse)
+
+
 SHAPES = [
     Shape(103, 7, 2, 4),
     Shape(317, 401, 3, 15, "float32"),

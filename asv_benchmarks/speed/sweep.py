@@ -2,6 +2,8 @@
 
 python -m asv_benchmarks.speed.sweep [--threads 1] [--shapes 0 3 7]
 
+A number past the end of ``SHAPES`` is the seed of a random shape.
+
 Each cell is the peer's time over cksl's. A peer that would take minutes or all the memory is left
 out, and so is its cell.
 """
@@ -21,7 +23,7 @@ import cksl
 from asv_benchmarks.datasets import Matrix
 from asv_benchmarks.speed import peers
 from asv_benchmarks.speed.clock import Job, best_times
-from asv_benchmarks.speed.inputs import SHAPES, Shape
+from asv_benchmarks.speed.inputs import SHAPES, Shape, random_shape
 from asv_benchmarks.suite.command import print_table
 
 DENSE_ROWS = 10_000  # the peers hold three n × n matrices
@@ -110,14 +112,15 @@ def main() -> None:
 
     ratios: dict[str, np.ndarray] = {}
     autos = {}
-    for column, shape in enumerate(SHAPES[i] for i in args.shapes):
+    for column, number in enumerate(args.shapes):
+        shape = SHAPES[number] if number < len(SHAPES) else random_shape(number)
         X, y, truth = shape.make()
         for cases in (fits(shape, X, y), predictions(shape, X, y, truth), functions(shape, X, y)):
             for name, ours, peer in cases:
                 row = ratios.setdefault(name, np.full(len(args.shapes), np.nan))
                 rounds = 2 if shape.n < 5000 else 1
                 row[column] = np.divide(*best_times(peer, ours, seconds=0, rounds=rounds))
-        autos[f"{args.shapes[column]}: {shape}"] = auto(X, y)
+        autos[f"{number}: {shape}"] = auto(X, y)
     print_table(["AutoClassifier", "fit, s", "fit / its views", "suggest, s"], autos, digits=3)
     print_table(["shape", *map(str, args.shapes)], ratios)
     logs = np.log([ratio for row in ratios.values() for ratio in row if ratio > 0])

@@ -15,6 +15,11 @@ from cksl._types import Array
 PANEL = 256
 
 
+def panel_columns(n: int) -> list[slice]:
+    """The columns of each panel. A small matrix is one panel, and so one call to BLAS."""
+    return spans(n, n if n <= 2 * PANEL else PANEL)
+
+
 class Operator(ABC):
     """A symmetric matrix A of order ``n`` whose products are computed in ``dtype``."""
 
@@ -69,7 +74,7 @@ class Operator(ABC):
             self.panel(columns, out[columns.start :, columns])
             mirror(out, columns)
 
-        parallel_map(fill, spans(self.n, PANEL))
+        parallel_map(fill, panel_columns(self.n))
         return out
 
     def cast(self, x: Array) -> Array:

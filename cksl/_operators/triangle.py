@@ -14,12 +14,13 @@ from cksl import _core, _scan
 from cksl._input.frame import Points
 from cksl._input.table import refuse_nonfinite
 from cksl._kernels import Kernel
-from cksl._operators.base import PANEL, Affinities, scaled_and_shifted
+from cksl._operators.base import PANEL, Affinities, mirror, panel_columns, scaled_and_shifted
 from cksl._runtime import memory
 from cksl._runtime.threads import parallel_map, parallel_sum, spans
 from cksl._types import Array
 
 _TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
+_THREADED_PRODUCTS = 2**27  # multiply-adds from which a single panel is worth sharing
 _FEW_COLUMNS = 64  # picking out this many costs less than a product, in time and in memory
 _MOST_LANES = 16  # a product is bound by memory well before it has this many threads
 # Affinities below this share of a row's sum are lost in a solver's tolerance, and join nothing.
@@ -31,7 +32,7 @@ class Triangle(Affinities):
 
     def __init__(self, panels: list[Array]) -> None:
         self.panels, self.n, self.dtype = panels, len(panels[0]), panels[0].dtype
-        self.columns = spans(self.n, PANEL)
+        self.columns = panel_columns(self.n)
         self._square = panels[0] if len(panels) == 1 else None
         # Panels are dealt to lanes back and forth, for equal loads. The lanes depend on n alone,
         # so the order of the sums does not depend on the number of threads.
@@ -45,13 +46,13 @@ class Triangle(Affinities):
     @staticmethod
     def size(n: int, dtype: np.dtype) -> int:
         """The bytes that a triangle of order n takes."""
-        return n * (n + min(n, PANEL)) // 2 * dtype.itemsize
+        return n * (n + panel_columns(n)[0].stop) // 2 * dtype.itemsize
 
     @classmethod
     def empty(cls, n: int, dtype: np.dtype, remedy: str) -> Self:
         """Uninitialized panels in one buffer, or a ``MemoryError`` that offers ``remedy``."""
         memory.require(cls.size(n, dtype), f"The exact kernel matrix of {n:,} rows", remedy)
-        shapes = [(n - columns.start, columns.stop - columns.start) for columns in spans(n, PANEL)]
+        shapes = [(n - columns.start, columns.stop - columns.start) for columns in panel_columns(n)]
         edges = [0, *accumulate(height * width for height, width in shapes)]
         buffer = memory.aligned((edges[-1],), dtype)
         return cls([buffer[edges[i] : edges[i + 1]].reshape(s) for i, s in enumerate(shapes)])
@@ -59,7 +60,7 @@ class Triangle(Affinities):
     @classmethod
     def view(cls, matrix: Array) -> Self:
         """The lower triangle of a C-ordered array, sharing its memory."""
-        return cls([matrix[columns.start :, columns] for columns in spans(len(matrix), PANEL)])
+        return cls([matrix[columns.start :, columns] for columns in panel_columns(len(matrix))])
 
     def fill(self, panel: Callable[[slice, Array], None], stage: str | None = None) -> Self:
         """Have ``panel(columns, out)`` write each panel."""
@@ -136,21 +137,26 @@ class Triangle(Affinities):
         return reached
 
 
-def rescale_panel(panel: Array, columns: slice, factors: Array, diagonal: Array | None) -> None:
-    """Multiply a panel's rows and columns by ``factors`` and add to its diagonal, in place."""
-    panel *= factors[columns.start :, None]
-    panel *= factors[columns]
+def rescale_panel(
+    panel: Array, columns: slice, factors: Array, diagonal: Array | None, scale: float = 1
+) -> None:
+    """Turn a panel of A into that of scale · diag(factors) A diag(factors) + diag(diagonal)."""
+    panel *= scale * factors[columns]
+    changed = np.flatnonzero(factors[columns.start :] != 1)  # often only the labeled rows
+    rows = changed if 4 * len(changed) < len(panel) else slice(None)
+    panel[rows] *= factors[columns.start :][rows, None]
     if diagonal is not None:
         np.einsum("ii->i", panel[: panel.shape[1]])[:] += diagonal[columns]
 
 
 def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Triangle:
     """Fill ``triangle`` with the kernel between the points. The cost is that of one ``syrk``."""
-
-    n = len(points)
+    n, dense = len(points), isinstance(points.rows, np.ndarray)
+    panels = list(zip(triangle.columns, triangle.panels, strict=True))
     height = _TILE_ROWS if n > _TILE_ROWS else PANEL  # a few whole panels would share out unevenly
-    if not isinstance(points.rows, np.ndarray):  # sparse columns are transposed for each tile
-        height = n
+    halved = len(panels) == 1 and dense and n * points.rows.size > _THREADED_PRODUCTS
+    if halved:
+        panels = [(half, panels[0][1][half.start :, half]) for half in spans(n, -(-n // 2))]
 
     def fill(tile: tuple[slice, slice, Array]) -> None:
         rows, columns, panel = tile
@@ -159,10 +165,13 @@ def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Trian
 
     tiles = [
         (rows, columns, panel)
-        for columns, panel in zip(triangle.columns, triangle.panels, strict=True)
-        for rows in (*spans(n, height, columns.stop), columns)
+        for columns, panel in panels
+        # Sparse columns are transposed for each tile, so their tiles are as tall as can be.
+        for rows in (*spans(n, height if dense else n, columns.stop), columns)
     ]
     parallel_map(fill, tiles, "kernel")
+    if halved:
+        mirror(triangle.panels[0], panels[0][0])
     return triangle
 
 
@@ -174,7 +183,7 @@ def symmetric_part(matrix: Array, name: str, overwrite: bool = False) -> tuple[T
         tiles = spans(n, PANEL, columns.start)
         return np.sum([_scan.asymmetry(matrix[t, columns], matrix[columns, t]) for t in tiles], 0)
 
-    difference, size = parallel_sum(compare, spans(n, PANEL))
+    difference, size = sum(parallel_map(compare, spans(n, PANEL), quick=n <= 2 * PANEL))
     if not np.isfinite(difference):
         refuse_nonfinite(name)
     if difference <= 16 * np.finfo(matrix.dtype).eps * size:

@@ -204,10 +204,14 @@ class Wide(Representation):
         return DenseFactor(self.table.only(rising), self.features).to_array()[np.ix_(back, back)]
 
     def extend(self, a: Array) -> tuple[Scorer, Array]:
-        weights = self.factor.transposed_times(self.kernel.cast(self.kernel.project(a)))
-        scores = self.factor.times(weights).astype(np.float64)
+        a = self.kernel.cast(self.kernel.project(a))
+        weights = self.factor.transposed_times(a)
+        scores = self._scores(a, weights).astype(np.float64)
         offset = -scores.mean(axis=0)
         return self.features.scorer(weights, offset), scores + offset
+
+    def _scores(self, a: Array, weights: Array) -> Array:
+        return self.factor.times(weights)
 
 
 class Dual(Wide):
@@ -226,6 +230,9 @@ class Dual(Wide):
 
     def affinities(self, rows: Array) -> Array:
         return self.matrix.block(self.table.position(rows))
+
+    def _scores(self, a: Array, weights: Array) -> Array:
+        return self.matrix.product(a)
 
 
 def _dense(features: Features, rows: Rows) -> Array:

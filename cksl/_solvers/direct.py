@@ -47,7 +47,7 @@ def _substitute(factor: Triangle, x: Array) -> None:
 
 def _eliminate(panel: Array, later: list[Array]) -> bool:
     """Factor one panel and subtract it from the later ones."""
-    square = panel[:PANEL]
+    square = panel[: panel.shape[1]]
     if not _lapack.cholesky(square):
         return False
 

@@ -84,11 +84,10 @@ class System(Operator):
         s, e = self._diagonal(self.s), self._diagonal(self.e)
         if self.order > 1:
             out[:] = self.power[columns.start :, columns]
+            rescale_panel(out, columns, s, e)
         else:
             self.kernel.panel(columns, out)
-            out *= -1 / self.sigma
-            e += self.alpha / self.sigma * s**2
-        rescale_panel(out, columns, s, e)
+            rescale_panel(out, columns, s, e + self.alpha / self.sigma * s**2, -1 / self.sigma)
 
     def right_side(self, targets: Array) -> Array:
         """β S (ỹ − M ỹ) + ρ ỹ."""
