@@ -28,6 +28,20 @@ def cholesky(floating[:, :] a):
     return info == 0
 
 
+def invert(double[:, ::1] a):
+    """Overwrite a positive definite matrix with its inverse; return whether it was one."""
+    cdef int n = a.shape[0], info
+    cdef Py_ssize_t i, j
+    with nogil:
+        lapack.dpotrf("U", &n, &a[0, 0], &n, &info)
+        if info == 0:
+            lapack.dpotri("U", &n, &a[0, 0], &n, &info)
+        for i in range(n):
+            for j in range(i):
+                a[j, i] = a[i, j]
+    return info == 0
+
+
 def divide(floating[:, :] b, floating[:, :] factor, bint transposed):
     """Overwrite b with b L⁻¹, or b L⁻ᵀ, where L is the lower triangle of ``factor``."""
     cdef int m = b.shape[1], n = b.shape[0], lda = stride(factor), ldb = stride(b)

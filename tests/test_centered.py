@@ -34,8 +34,9 @@ def test_centered_kernel_scores(shape, form, kernel, alpha, order, weight):
 
 @pytest.mark.parametrize("solver", ["cholesky", "eigh", "iterative"])
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_each_solver(solver, kernel):
-    X, y, _ = mixture(300)
+@pytest.mark.parametrize("n", [300, 600])
+def test_each_solver(n, solver, kernel):
+    X, y, _ = mixture(n)
     K = kernel_matrix(X, kernel)
     model = CenteredKernelClassifier(kernel, alpha=1.05, solver=solver).fit(X, y)
     assert model.solver_ == solver
@@ -166,11 +167,33 @@ def test_rank_auto_moves_to_nystrom(monkeypatch):
     assert np.mean(model.transduction_ == exact.transduction_) > 0.98
 
 
-def test_many_labels_are_reduced_without_loss(monkeypatch):
+@pytest.mark.parametrize("alpha_u", [0.7, "auto"])
+@pytest.mark.parametrize("alpha_l", [5, 1e6])
+@pytest.mark.parametrize("columns", ["plain", "repeated", "unlike units", "absent from the labels"])
+def test_many_labels_are_reduced_without_loss(monkeypatch, columns, alpha_l, alpha_u):
     monkeypatch.setattr(low_rank, "_MOST_LABELS", 30)
     X, y, _ = mixture(400, per_class=80)
-    K = kernel_matrix(X, "linear")
-    assert_close(QLDSClassifier(5, 0.7).fit(X, y).scores_, qlds_scores(K, y, 5, 0.7, top(K)))
+    X = {
+        "plain": X,
+        "repeated": np.c_[X, X[:, :2], X.sum(1)],
+        "unlike units": X * np.logspace(-5, 0, 6),
+        "absent from the labels": np.c_[X, (y < 0) * np.cos(np.arange(400))],
+    }[columns]
+    K, model = kernel_matrix(X, "linear"), QLDSClassifier(alpha_l, alpha_u).fit(X, y)
+    assert_close(model.scores_, qlds_scores(K, y, alpha_l, model.alpha_u_, top(K)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kernel", ["linear", "cosine"])
+@pytest.mark.parametrize("k", [2, 3])
+def test_wide_rows_without_a_kernel_matrix(monkeypatch, k, kernel, form):
+    monkeypatch.setattr(choose, "_DUAL_ROWS", 0)
+    monkeypatch.setattr(choose, "_SPARSE_DUAL_ROWS", 0)
+    X, y, _ = mixture(70, 200, k)
+    X *= abs(X) > 0.3
+    K, model = kernel_matrix(X, kernel), QLDSClassifier(5, 0.7, kernel=kernel).fit(form(X), y)
+    assert_close(model.scores_, qlds_scores(K, y, 5, 0.7, top(K)))
+    assert_close(model.predict_proba(form(X))[y < 0], model.label_distributions_[y < 0])
 
 
 def peak_bytes(model, X, y):

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from reference import affinities, assert_close, center
+from reference import affinities, assert_close, center, knn_graph
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from cksl import _core, _neighbors
 from cksl._input.frame import Points
+from cksl._input.rows import times
 from cksl._input.survey import survey
 from cksl._input.table import Table, read_table
 from cksl._kernels import fit_kernel
@@ -17,9 +18,7 @@ from cksl._operators.base import PANEL, Centered
 from cksl._operators.factor import DenseFactor, SparseFactor
 from cksl._operators.graph import Graph
 from cksl._operators.triangle import Triangle, kernel_triangle, symmetric_part
-from cksl._solvers.extremes import extremes
-from cksl._solvers.filters import Moments, Ritz
-from cksl._solvers.held_out import held_out
+from cksl._solvers.iterative import conjugate_gradient
 
 TOLERANCE = {np.float32: 2e-5, np.float64: 1e-12}
 dtypes = pytest.mark.parametrize("dtype", TOLERANCE)
@@ -57,7 +56,7 @@ def twins(n, dtype):
 
 @simd
 @dtypes
-@pytest.mark.parametrize("n", [1, 3, PANEL - 1, PANEL, PANEL + 1, 4 * PANEL + 7])
+@pytest.mark.parametrize("n", [1, 3, 2 * PANEL, 2 * PANEL + 1, 3 * PANEL - 1, 4 * PANEL + 7])
 def test_operators_match_their_twins(n, dtype):
     rng = np.random.default_rng(0)
     for operator, twin in twins(n, dtype):
@@ -66,6 +65,8 @@ def test_operators_match_their_twins(n, dtype):
             expected = 2 * twin @ x - 0.5 * x
             assert_close(operator.product(x, 2, -0.5), expected, TOLERANCE[dtype])
         assert_close(operator.recur(x, 2, -0.5, x[::-1].copy()), expected - x[::-1], 1e-4)
+        rows = rng.permutation(operator.n)[:9]
+        assert_close(operator.combine(rows, x[rows]), twin[:, rows] @ x[rows], TOLERANCE[dtype])
         assert_close(operator.to_array(), twin, TOLERANCE[dtype])
 
 
@@ -83,9 +84,10 @@ def test_exp_is_accurate_down_to_its_floor_and_zero_below(dtype, floor):
 @dtypes
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("name", ["rbf", "poly", "cosine", "linear"])
-def test_kernel_triangles(name, form, dtype):
+@pytest.mark.parametrize("shape", [(40, 8), (2 * PANEL + 30, 8), (2 * PANEL - 1, 600)])
+def test_kernel_triangles(shape, name, form, dtype):
     rng = np.random.default_rng(0)
-    X = (rng.random((PANEL + 30, 8)) * (rng.random((PANEL + 30, 8)) < 0.5)).astype(dtype)
+    X = (rng.random(shape) * (rng.random(shape) < 0.5)).astype(dtype)
     X[:, 0] += 1  # a full column, which sparse frames center explicitly
     table = read_table(form(X))
     kernel, gamma = fit_kernel(survey(table), name)
@@ -148,7 +150,7 @@ def test_neighbors_are_exact_where_float32_cannot_tell_them_apart():
 
 @simd
 @dtypes
-@pytest.mark.parametrize("shape", [(0, 3), (1, 2), (37, 11)])
+@pytest.mark.parametrize("shape", [(0, 3), (1, 2), (37, 11), (300, 32), (50, 101), (2, 2100)])
 def test_softmax(shape, dtype):
     logits = (20 * np.random.default_rng(0).standard_normal(shape)).astype(dtype)
     expected = softmax(logits, axis=1)
@@ -183,31 +185,42 @@ def test_approximate_neighbors_find_most_of_the_true_ones(monkeypatch):
     assert 0.85 < np.mean((found[:, :, None] == exact[:, None]).any(axis=2)) < 1
 
 
-@pytest.mark.parametrize("n", [20, 300, 2100])
-@pytest.mark.parametrize("repeats", [1, 3])
-def test_top_eigenvalue(n, repeats):
-    basis = np.linalg.qr(np.random.default_rng(0).standard_normal((n, min(n, 60))))[0]
-    values = np.r_[np.ones(repeats), np.linspace(0.97, 0.01, basis.shape[1] - repeats)]
-    assert extremes(DenseFactor(Table(basis * values**0.5)))[1] == pytest.approx(1, abs=1e-9)
+@simd
+@dtypes
+@pytest.mark.parametrize("p", [1, 15, 16, 17, 129, 1025])
+def test_passes_over_dense_rows(p, dtype):
+    rng = np.random.default_rng(p)
+    X = (3 + rng.standard_normal((21, p))).astype(dtype)
+    measured, wide = survey(Table(X)), X.astype(float)
+    assert_close(measured.mean, wide.mean(0), 1e-14)
+    assert measured.spread**2 == pytest.approx(wide.var(0).sum(), rel=1e-12)
+    frame = measured.frame()
+    assert_close(frame.coordinates(X), (wide - wide.mean(0)) / measured.spread, TOLERANCE[dtype])
+    for bad in (np.nan, -np.inf):
+        X[-1, -1] = bad
+        with pytest.raises(ValueError, match="NaN or inf"):
+            frame.coordinates(X)
 
 
-@pytest.mark.parametrize("kind", [Ritz, Moments])
-def test_filters(kind):
+@simd
+@dtypes
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("shape", [(0, 200), (5, 127), (5, 128), (1, 205)])
+def test_rows_times_a_few_vectors(shape, form, dtype):
     rng = np.random.default_rng(0)
-    U, values = np.linalg.qr(rng.standard_normal((80, 80)))[0], np.linspace(-0.5, 1, 80)
-    operator, seen = Triangle.view(U * values @ U.T), np.array([5, 1, 70, 9, 33])
-    filters = kind(operator, seen, 3, *([20] if kind is Ritz else [40, (-0.5, 1)]))
-    assert_close(
-        filters(lambda v: v / (1.5 - v)), (U * values / (1.5 - values) @ U.T)[seen][:, seen[:3]]
-    )
+    X = rng.random(shape).astype(dtype)
+    for k in range(1, 6):
+        weights = rng.random((shape[1], k)).astype(dtype)
+        np.testing.assert_allclose(times(form(X), weights), X @ weights, rtol=TOLERANCE[dtype])
 
 
-def test_held_out_predictions_are_those_of_refitting():
+@simd
+@pytest.mark.parametrize(("dtype", "tol"), [(np.float32, 1e-5), (np.float64, 1e-11)])
+@pytest.mark.parametrize("k", [1, 7, 33])
+def test_conjugate_gradients(k, dtype, tol):
     rng = np.random.default_rng(0)
-    Z, Y = rng.standard_normal((9, 4)), rng.standard_normal((9, 2))
-    C = Z @ Z.T
-    predictions = held_out(C[:, :6], Y, np.array([0.3]))[0]
-    for i in range(9):
-        rest = [j for j in range(6) if j != i]
-        weights = np.linalg.solve(C[np.ix_(rest, rest)] + 0.3 * np.eye(len(rest)), Y[rest])
-        assert_close(predictions[i], C[i, rest] @ weights, 1e-10)
+    W, b = knn_graph(rng.standard_normal((301, 3))), rng.standard_normal((301, k))
+    A = np.diag(W.sum(1) + 1) - W
+    x, residual, _ = conjugate_gradient(Graph(sparse.csr_array(A, dtype=dtype)), b, tol, 200)
+    assert residual <= tol
+    assert_close(x, np.linalg.solve(A, b), 20 * tol)

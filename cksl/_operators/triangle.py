@@ -21,6 +21,7 @@ from cksl._types import Array
 
 _TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
 _THREADED_PRODUCTS = 2**27  # multiply-adds from which a single panel is worth sharing
+_THREADED_BYTES = 2**23  # of a product, where five more vectors count as reading it again
 _FEW_COLUMNS = 64  # picking out this many costs less than a product, in time and in memory
 _MOST_LANES = 16  # a product is bound by memory well before it has this many threads
 # Affinities below this share of a row's sum are lost in a solver's tolerance, and join nothing.
@@ -81,7 +82,9 @@ class Triangle(Affinities):
                 _core.panel_product(panel, x[-len(panel) :], y[-len(panel) :], scratch)
             return y
 
-        return scaled_and_shifted(parallel_sum(lane_product, self._lanes), x, scale, shift)
+        quick = self.work * x.itemsize * (1 + x.shape[1] / 5) < _THREADED_BYTES
+        y = parallel_sum(lane_product, self._lanes, quick=quick)
+        return scaled_and_shifted(y, x, scale, shift)
 
     def panel(self, columns: slice, out: Array) -> None:
         out[:] = self.panels[columns.start // PANEL]
@@ -183,7 +186,7 @@ def symmetric_part(matrix: Array, name: str, overwrite: bool = False) -> tuple[T
         tiles = spans(n, PANEL, columns.start)
         return np.sum([_scan.asymmetry(matrix[t, columns], matrix[columns, t]) for t in tiles], 0)
 
-    difference, size = sum(parallel_map(compare, spans(n, PANEL), quick=n <= 2 * PANEL))
+    difference, size = parallel_sum(compare, spans(n, PANEL), quick=n <= 2 * PANEL)
     if not np.isfinite(difference):
         refuse_nonfinite(name)
     if difference <= 16 * np.finfo(matrix.dtype).eps * size:

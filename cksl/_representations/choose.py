@@ -13,7 +13,8 @@ from cksl._operators.triangle import Triangle
 from cksl._representations.base import Representation, Stored
 from cksl._representations.exact import Exact, Precomputed
 from cksl._representations.graph import NeighborGraph
-from cksl._representations.low_rank import Coordinates, Dual, Nystrom, Reduced, Wide, nystrom_size
+from cksl._representations.low_rank import Coordinates, Nystrom, Reduced, nystrom_size
+from cksl._representations.wide import Dual, Wide
 from cksl._runtime import memory
 from cksl._types import Array
 
@@ -21,7 +22,7 @@ _EXACT_ROWS = 16_000  # the exact kernel takes seconds up to here
 # Past that, the rank starts where Nyström costs what the exact kernel did, and falls to a floor.
 _RANKS = (2048, 1024)
 _GRAM_COLUMNS = 1500  # up to here, a Gram matrix costs less than the passes of an iterative solve
-_DUAL_ROWS = 3000  # and up to here, so does the n × n matrix of a linear kernel
+_DUAL_ROWS, _SPARSE_DUAL_ROWS = 3000, 800  # and up to here, so does the n × n linear kernel
 
 
 def represent(table: Table, labels: Labels, options: Any, choosing: bool) -> Representation:
@@ -106,7 +107,8 @@ def _linear(table: Table, labels: Labels, kernel: Kernel, choosing: bool) -> Rep
         what = f"The Gram matrix of {table.p:,} columns"
         memory.require(nystrom_size(table.p), what, "Use an integer rank.")
         return Reduced(table, labels, Coordinates(kernel.frame), choosing)
-    if table.sparse or table.n > _DUAL_ROWS or isinstance(table.data, np.memmap):
+    most_rows = _SPARSE_DUAL_ROWS if table.sparse else _DUAL_ROWS
+    if table.n > most_rows or isinstance(table.data, np.memmap):
         return Wide(table, labels, kernel.frame)
     return Dual(table, labels, kernel)
 

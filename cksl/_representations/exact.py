@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cksl._input.frame import Points
 from cksl._input.labels import Labels
 from cksl._input.table import Table
 from cksl._kernels import Kernel, check_square
@@ -23,13 +24,16 @@ class Exact(Expansion):
         points = kernel.frame.place(table, varying)
         self.matrix = self.whole = kernel_triangle(kernel, points, triangle)
         # Otherwise they are placed again later, so as not to add to the solver's peak of memory.
-        self._points = points if varying is None and table.p > table.n else None
+        self._points = points if varying is None and 2 * table.p > table.n else None
+
+    def points(self) -> Points:
+        """The table's rows in the kernel's frame."""
+        if self._points is None or len(self._points) > self.table.n:
+            return self.function.frame.place(self.table)
+        return self._points
 
     def expansion(self, weights: Array, offset: Array) -> Scorer:
-        points = self._points
-        if points is None or len(points) > self.table.n:
-            points = self.function.frame.place(self.table)
-        return KernelScorer(self.function, points, weights, offset)
+        return KernelScorer(self.function, self.points(), weights, offset)
 
 
 class Precomputed(Expansion):

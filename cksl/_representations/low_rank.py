@@ -5,6 +5,7 @@ With r features they rotate into r rows R, where Rᵀ R is their Gram matrix. On
 therefore leaves a problem of n_l + r rows, which the ordinary solvers take.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -19,9 +20,8 @@ from cksl._input.labels import Labels
 from cksl._input.rows import column_sums, squared_norms
 from cksl._input.table import Table
 from cksl._kernels import Kernel
-from cksl._operators.base import Centered, Operator
-from cksl._operators.factor import DenseFactor, Factor, SparseFactor
-from cksl._operators.triangle import Triangle, kernel_triangle
+from cksl._operators.base import PANEL, Operator
+from cksl._operators.triangle import Triangle
 from cksl._representations.base import Representation
 from cksl._runtime import memory
 from cksl._runtime.threads import parallel_sum, spans, thread_count
@@ -118,7 +118,7 @@ class Reduced(Representation):
     def __init__(self, table: Table, labels: Labels, features: Features, choosing: bool) -> None:
         super().__init__(table, labels)
         self.features = features
-        moments = table.sum(partial(_moments, features), _GRAM_BLOCK, "features")
+        moments = table.sum(partial(_moments, features), _gram_block(table.n), "features")
         self.mean = moments[-1] / table.n
         scatter = moments[:-1] - moments[-1, :, None] * self.mean
         self.gram = np.ascontiguousarray(self._whiten(self._whiten(scatter).T))
@@ -149,13 +149,14 @@ class Reduced(Representation):
             z = self._labeled(labels[span])
             return np.concatenate([z.T @ z, self.targets[labels[span]].T @ z])
 
-        block = _GRAM_BLOCK if self.table.distributed else _GRAM_BLOCK // 4
-        gram, pull = np.split(parallel_sum(term, spans(len(labels), block)), [len(self.gram)])
+        sums = parallel_sum(term, spans(len(labels), _gram_block(len(labels))))
+        gram, pull = np.split(sums, [len(self.gram)])
         root, pivots = _root(gram, np.finfo(gram.dtype).eps * gram.diagonal().max())
         return root, solve_triangular(root[:, pivots], pull[:, pivots].T, 1, check_finite=False)
 
     def _whiten(self, raw: Array) -> Array:
-        return raw if self.features.whitening is None else raw @ self.features.whitening
+        whitening = self.features.whitening
+        return raw if whitening is None else Table(raw).map(lambda rows: rows @ whitening, PANEL)
 
     def _labeled(self, labels: Array) -> Array:
         if not len(labels):
@@ -180,59 +181,9 @@ class Reduced(Representation):
         return self.features.scorer(weights, -self.mean @ weights), None
 
 
-class Wide(Representation):
-    """A linear kernel with too many columns for a Gram matrix: each product reads the data."""
-
-    def __init__(self, table: Table, labels: Labels, frame: Frame) -> None:
-        super().__init__(table, labels)
-        self.features = Coordinates(frame)
-        self.factor: Factor = (
-            SparseFactor(table.take(slice(None), self.features))
-            if table.sparse
-            else DenseFactor(table, self.features)
-        )
-
-    @cached_property
-    def kernel(self) -> Centered:
-        return Centered(self.factor)
-
-    def affinities(self, rows: Array) -> Array:
-        if self.table.sparse:
-            return super().affinities(rows)
-        # A few hundred long rows may be the whole table, so they too are read in blocks.
-        rising, back = np.unique(self.table.position(rows), return_inverse=True)
-        return DenseFactor(self.table.only(rising), self.features).to_array()[np.ix_(back, back)]
-
-    def extend(self, a: Array) -> tuple[Scorer, Array]:
-        a = self.kernel.cast(self.kernel.project(a))
-        weights = self.factor.transposed_times(a)
-        scores = self._scores(a, weights).astype(np.float64)
-        offset = -scores.mean(axis=0)
-        return self.features.scorer(weights, offset), scores + offset
-
-    def _scores(self, a: Array, weights: Array) -> Array:
-        return self.factor.times(weights)
-
-
-class Dual(Wide):
-    """The same with few rows, where the n × n matrix makes the products cheaper."""
-
-    def __init__(self, table: Table, labels: Labels, kernel: Kernel) -> None:
-        super().__init__(table, labels, kernel.frame)
-        triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
-        points = kernel.frame.place(table)
-        self.matrix = kernel_triangle(kernel, points, triangle)
-        self.factor = DenseFactor(Table(points.rows))
-
-    @cached_property
-    def kernel(self) -> Centered:
-        return Centered(self.matrix)
-
-    def affinities(self, rows: Array) -> Array:
-        return self.matrix.block(self.table.position(rows))
-
-    def _scores(self, a: Array, weights: Array) -> Array:
-        return self.matrix.product(a)
+def _gram_block(n: int) -> int:
+    """The rows per block that cut n rows into an even number of equal blocks, unless n is small."""
+    return n if n <= _GRAM_BLOCK // 4 else math.ceil(n / (2 * math.ceil(n / (2 * _GRAM_BLOCK))))
 
 
 def _dense(features: Features, rows: Rows) -> Array:
@@ -258,5 +209,8 @@ def _moments(features: Features, rows: Rows) -> Array:
 
 def _root(gram: Array, floor: float) -> tuple[Array, Array]:
     """As few rows R as give Rᵀ R = gram, and the columns in which R is upper triangular."""
+    factor = np.array(gram, order="C")
+    if _lapack.cholesky(factor) and factor.diagonal().min() ** 2 > floor:  # five times as quick
+        return np.tril(factor).T, np.arange(len(gram))
     factor, order = _lapack.pivoted_cholesky(np.array(gram, order="C"), floor)
     return factor[np.argsort(order)].T, order[: factor.shape[1]]

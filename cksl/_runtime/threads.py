@@ -155,7 +155,10 @@ def parallel_map(
 
 
 def parallel_sum(
-    function: Callable[[Item], Any], items: Sequence[Item], stage: str | None = None
+    function: Callable[[Item], Any],
+    items: Sequence[Item],
+    stage: str | None = None,
+    quick: bool = False,
 ) -> Any:
     """Add up ``function(item)`` in the order of the items, so that threads do not change it."""
     if len(items) == 1:
@@ -163,6 +166,6 @@ def parallel_sum(
     total = None
     for wave in spans(len(items), 4 * thread_count()):  # bounds the terms held at once
         progress.report(stage, wave.start / len(items))
-        for term in parallel_map(function, items[wave]):
+        for term in parallel_map(function, items[wave], quick=quick):
             total = term if total is None else np.add(total, term, out=total)
     return total

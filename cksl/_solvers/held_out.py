@@ -6,12 +6,21 @@ is a function of K. Without label i, its prediction is y_i − a_i / [(C_ll + s 
 
 import numpy as np
 
+from cksl import _lapack
 from cksl._solvers.small import eigh
 from cksl._types import Array
+
+_FEW_NOISES = 3  # up to here, inverting for each costs less than one diagonalization
+_NEGLIGIBLE = 0.01  # a negative eigenvalue below this share of the noise is left as it is
 
 
 def inverses(covariance: Array, noises: Array) -> Array:
     """(C + s I)⁻¹ for each noise s. Negative eigenvalues of C count as 0."""
+    if len(noises) <= _FEW_NOISES:
+        shifts = np.append(_NEGLIGIBLE * noises.min(), noises)[:, None, None]
+        shifted = np.add(covariance, shifts * np.eye(len(covariance)), order="C")
+        if _lapack.cholesky(shifted[0]) and all(map(_lapack.invert, shifted[1:])):
+            return shifted[1:]
     values, vectors = eigh(covariance)
     return vectors / (np.maximum(values, 0) + noises[:, None, None]) @ vectors.T
 
