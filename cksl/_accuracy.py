@@ -13,8 +13,8 @@ from scipy.special import betaincinv, expit, logit
 from cksl._decision import Decision
 from cksl._evidence import Evidence
 from cksl._input.rows import softmax
+from cksl._learned import HeldOut
 from cksl._runtime.state import saved
-from cksl._types import Array
 
 # The prior's log-odds weigh 1, the log-odds of the confidence, the agreement and the log of the
 # number of classes. They were fitted on 1,400 random tasks, and checked on the accuracy suite.
@@ -24,14 +24,6 @@ _PRIOR_LABELS = 30  # its weight in the estimate
 # and held-out predictions share their training labels.
 _PRIOR_WORTH, _LABEL_WORTH = 10, 0.45
 _SHARPNESSES = (1e-3, 30)
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Some labeled rows' scores from fits that did not see their labels, and their classes."""
-
-    scores: Array
-    codes: Array
 
 
 @saved

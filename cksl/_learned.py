@@ -3,10 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cksl._accuracy import HeldOut
 from cksl._input.table import Table
 from cksl._scorers import Scorer
 from cksl._types import Array
+
+
+class HeldOut(NamedTuple):
+    """Some labeled rows' scores from fits that did not see their labels, and their classes."""
+
+    scores: Array
+    codes: Array
 
 
 class Learned(NamedTuple):

@@ -90,6 +90,17 @@ def test_eigenmap(kernel, n, kind):
     assert_close(model.scores_, expected, 1e-5)
 
 
+@pytest.mark.parametrize(("dtype", "gamma", "tol"), [("f4", 1e-5, 1e-2), ("f8", 1e-10, 1e-5)])
+@pytest.mark.parametrize("n", [60, 180, 900])
+def test_eigenmap_of_a_kernel_that_is_all_but_constant(n, dtype, gamma, tol):
+    X, y, _ = mixture(n)
+    X *= [3, 2, 1, 0.5, 0.5, 0.5]
+    components = np.linalg.svd(X - X.mean(0), full_matrices=False)[0][:, :2]  # its limit
+    expected = components @ linalg.lstsq(components[y >= 0], one_hot(y)[y >= 0])[0]
+    model = EigenmapClassifier("rbf", gamma=gamma, n_components=2).fit(X.astype(dtype), y)
+    assert_close(model.scores_, expected, tol)
+
+
 @pytest.mark.parametrize("p", [1.5, 2, 3, 8])
 @pytest.mark.parametrize("kernel", ["knn", "rbf"])
 def test_p_laplacian_reaches_the_least_energy(p, kernel):

@@ -196,6 +196,17 @@ def test_wide_rows_without_a_kernel_matrix(monkeypatch, k, kernel, form):
     assert_close(model.predict_proba(form(X))[y < 0], model.label_distributions_[y < 0])
 
 
+def test_many_labels_on_a_constant_kernel_are_refused():
+    X, _, truth = mixture(200)
+    with pytest.raises(ValueError, match="no positive eigenvalue"):
+        CenteredKernelClassifier(gamma=1e-20, rank=5, alpha=1.2).fit(X, truth)
+
+
+def test_many_labels_at_the_mean_pull_nothing():
+    X, y = np.r_[np.zeros((100, 2)), np.eye(2), -np.eye(2)], np.r_[np.arange(100) % 2, [-1] * 4]
+    assert not QLDSClassifier(1, 0.5, unlabeled=-1).fit(X, y).scores_.any()
+
+
 def peak_bytes(model, X, y):
     tracemalloc.start()
     model.fit(X, y)

@@ -49,7 +49,7 @@ def test_held_out_predictions_are_those_of_refitting():
         assert_close(predictions[i], C[i, rest] @ weights, 1e-10)
 
 
-@pytest.mark.parametrize("lowest", [0.2, 0, -0.1, -5])
+@pytest.mark.parametrize("lowest", [0.2, 0, -0.001, -5])
 @pytest.mark.parametrize("noises", [[0.3], [0.3, 1, 2, 4, 8]])
 def test_inverses_ignore_negative_eigenvalues(lowest, noises):
     U = np.linalg.qr(np.random.default_rng(0).standard_normal((20, 20)))[0]

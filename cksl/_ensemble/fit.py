@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from cksl._accuracy import HeldOut
 from cksl._ensemble.build import build_views, layout
 from cksl._ensemble.candidates import NOISES, Candidate, regress, weigh
 from cksl._ensemble.graph_view import GraphView
@@ -14,7 +13,7 @@ from cksl._input.labels import Labels
 from cksl._input.survey import survey
 from cksl._input.table import Table
 from cksl._kernels import Kernel
-from cksl._learned import Learned
+from cksl._learned import HeldOut, Learned
 from cksl._runtime.threads import parallel_map
 from cksl._sampling import at_random
 from cksl._scorers import Scorer, SumScorer, distinct_rows, exact_match, hash_rows

@@ -30,7 +30,7 @@ class Operator(ABC):
 
     @property
     def work(self) -> int:
-        """How many stored values a product reads."""
+        """How many values a product reads, if the operator is not ``sparse``."""
         return self.n**2 // 2
 
     @abstractmethod

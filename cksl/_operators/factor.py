@@ -36,6 +36,10 @@ class DenseFactor(Factor):
     def __init__(self, table: Table, features: Callable[[Rows], Array] = lambda z: z) -> None:
         self.table, self.features, self.n, self.dtype = table, features, table.n, table.dtype
 
+    @property
+    def work(self) -> int:
+        return 2 * self.n * self.table.p
+
     def times(self, weights: Array) -> Array:
         weights = np.asfortranarray(weights)
         height = self._height(weights.shape[1])

@@ -1,7 +1,8 @@
 """A dense symmetric matrix, stored as its lower triangle: about n² / 2 values.
 
 The triangle is cut into panels of ``PANEL`` columns, each running from the diagonal down, with the
-square on the diagonal held in full. A product streams through each panel once.
+square on the diagonal held in full. A product streams through each panel once. A small matrix
+is a single panel, and so a full square.
 """
 
 from collections.abc import Callable

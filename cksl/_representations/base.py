@@ -53,7 +53,7 @@ class Representation(ABC):
     def spectrum(self) -> tuple[float, float]:
         """The bottom and the top of the spectrum of K."""
         bottom, top = map(float, self._ends())
-        if top <= 100 * np.finfo(self.kernel.dtype).eps * abs(bottom):
+        if top <= 100 * np.finfo(self.table.dtype).eps * abs(bottom):
             raise ValueError(
                 "The centered kernel has no positive eigenvalue. The kernel must give affinities, "
                 "not distances, and must not be constant: check kernel and gamma."

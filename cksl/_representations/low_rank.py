@@ -2,7 +2,7 @@
 
 Every method treats all unlabeled rows alike, so rotating them among themselves changes nothing.
 With r features they rotate into r rows R, where Rᵀ R is their Gram matrix. One pass over the data
-therefore leaves a problem of n_l + r rows, which the ordinary solvers take.
+therefore leaves a problem of at most n_l + r rows, which the ordinary solvers take.
 """
 
 import math
@@ -152,6 +152,8 @@ class Reduced(Representation):
         sums = parallel_sum(term, spans(len(labels), _gram_block(len(labels))))
         gram, pull = np.split(sums, [len(self.gram)])
         root, pivots = _root(gram, np.finfo(gram.dtype).eps * gram.diagonal().max())
+        if not len(root):  # every label lies at the mean, and pulls nothing
+            return 0 * gram[:1], 0 * pull.T[:1]
         return root, solve_triangular(root[:, pivots], pull[:, pivots].T, 1, check_finite=False)
 
     def _whiten(self, raw: Array) -> Array:

@@ -68,10 +68,12 @@ def indefinite(operator: Operator, b: Array, buffer: Array | None = None) -> Arr
         return x.T if _lapack.solve_indefinite(matrix, x) else None
 
 
-def diagonalize(operator: Operator, buffer: Array | None = None) -> tuple[Array, Array]:
+def diagonalize(
+    operator: Operator, buffer: Array | None = None, remedy: str = _REMEDY
+) -> tuple[Array, Array]:
     """The rising eigenvalues, and the eigenvectors as columns. It takes 3 n² values."""
     size = 3 * operator.n**2 * operator.dtype.itemsize
-    memory.require(size, f"Diagonalizing {operator.n:,} rows", _REMEDY)
+    memory.require(size, f"Diagonalizing {operator.n:,} rows", remedy)
     vectors = operator.to_array(buffer)
     with blas_threads(operator.n):
         return _lapack.eigh(vectors), vectors.T

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy import linalg
 
-from cksl._operators.base import Operator
+from cksl._operators.base import Operator, scaled_and_shifted
 from cksl._sampling import noise
 from cksl._solvers import chebyshev, direct
 from cksl._solvers.krylov import Krylov
@@ -19,32 +19,44 @@ from cksl._types import Array
 
 _GAINS = {"float32": 1e3, "float64": 1e6}  # of one filter, which must leave the block its rank
 _CROWDED = 0.5  # eigenvalues above this lie too close for a Krylov space of bearable size
+_LEAST_SCALE = 1e-4  # residuals are relative to the top eigenvalue, which on a star is 0
 _MOST_DEGREE = 500
 _MOST_DIAGONALIZED = 10_000  # rows of a graph; that takes a minute or two
 
 
 class _Deflated(Operator):
-    """N with its null space moved to −2, below all else."""
+    """N with its null space moved to the eigenvalue ``home``."""
 
-    def __init__(self, inner: Operator, null: Array) -> None:
-        self.inner, self.null, self.n, self.dtype = inner, inner.cast(null), inner.n, inner.dtype
+    def __init__(self, inner: Operator, null: Array, home: float) -> None:
+        self.inner, self.null, self.home = inner, null, home
+        self.n, self.dtype = inner.n, inner.dtype
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
-        return self.inner.product(x, scale, shift) - self.null @ (self.null.T @ x * (3 * scale))
+        # Projecting on both sides keeps the rounding of the eigenvalue 1 out of far smaller ones.
+        along = self.null @ (self.null.T @ x)
+        y = _without(self.null, self.inner.product(x - along)) + self.home * along
+        return self.cast(scaled_and_shifted(y, x, scale, shift))
+
+
+def _without(null: Array, x: Array) -> Array:
+    return x - null @ (null.T @ x)
 
 
 def top_eigenvectors(operator: Operator, null: Array, count: int) -> Array:
-    """``count`` eigenvectors, as columns."""
-    deflated, vectors = _Deflated(operator, null), None
+    """``count`` eigenvectors, as columns. Where iterating costs more, N is diagonalized."""
+    vectors = None
     if operator.n > max(64, 5 * count) + null.shape[1]:
-        vectors = None if operator.sparse else _by_krylov(deflated, count)
-        vectors = _by_filters(operator, null, count) if vectors is None else vectors
-    if vectors is None and operator.sparse and operator.n > _MOST_DIAGONALIZED:
+        vectors = (_by_filters if operator.sparse else _by_krylov)(operator, null, count)
+    if vectors is not None:
+        return vectors
+    if operator.sparse and operator.n > _MOST_DIAGONALIZED:
         raise np.linalg.LinAlgError(
             "The eigenvectors did not converge: the graph is too long and thin, or all but falls "
             "apart. Join it with more neighbors, or use LaplacianClassifier."
         )
-    return direct.diagonalize(deflated)[1][:, operator.n - count :] if vectors is None else vectors
+    deflated = _Deflated(operator, null, home=-2)
+    remedy = "Use kernel='knn', or a lower n_components."
+    return direct.diagonalize(deflated, remedy=remedy)[1][:, operator.n - count :]
 
 
 def _by_filters(operator: Operator, null: Array, count: int) -> Array | None:
@@ -55,18 +67,19 @@ def _by_filters(operator: Operator, null: Array, count: int) -> Array | None:
     tol, gain, steps = tolerance(operator.dtype), _GAINS[operator.dtype.name], 0
     x = noise(operator.n, 8 * math.ceil((1.3 * count + 6) / 8))
     while steps < _most_products(operator, x.shape[1]):
-        x = x - null @ (null.T @ x)
+        x = _without(null, x)
         image = operator.product(x)
         values, turn = linalg.eigh(x.T @ image, x.T @ x, check_finite=False)
         x = x @ turn
         errors = image @ turn[:, -count:] - x[:, -count:] * values[-count:]
         residual = math.sqrt(np.einsum("ij,ij->j", errors, errors).max())
-        if residual <= tol:
+        goal = tol * max(abs(values[-1]), _LEAST_SCALE)
+        if residual <= goal:
             return x[:, -count:]
         # The cut stays below the wanted eigenvalues even if the whole block shares one.
         cut = max(min(values[0], values[-count] - residual), -0.9)
         slowest, fastest = (_growth(value, cut) for value in (values[-count], 1))
-        needed = math.log(4 * residual / tol) / slowest
+        needed = math.log(4 * residual / goal) / slowest
         degree = math.ceil(min(needed, math.log(gain) / fastest, _MOST_DEGREE))
         *_, x = chebyshev.terms(operator, x, degree, (-1, cut))
         steps += degree
@@ -83,14 +96,16 @@ def _growth(value: float, cut: float) -> float:
     return math.acosh(1 + 2 * max(value - cut, 1e-15) / (1 + cut))
 
 
-def _by_krylov(operator: _Deflated, count: int) -> Array | None:
+def _by_krylov(operator: Operator, null: Array, count: int) -> Array | None:
     """Quick where the eigenvalues fall off, as a wide kernel's do."""
-    start = noise(operator.n, count + 4)
-    space = Krylov(operator, start - operator.null @ (operator.null.T @ start))
-    while space.steps < iteration_limit(operator, count + 4, False) and space.advance():
+    tol, width = tolerance(operator.dtype), count + 4
+    space = Krylov(_Deflated(operator, null, home=0), _without(null, noise(operator.n, width)))
+    while space.steps < iteration_limit(operator, width, False) and space.advance():
         values, vectors = (part[..., -count:] for part in eigh(space.matrix))
         if values[0] > _CROWDED:
-            break
-        if space.remainder(vectors).max() <= tolerance(operator.dtype):
-            return space.lift(vectors)
+            return _by_filters(operator, null, count)
+        if space.remainder(vectors).max() <= tol * values[-1]:
+            x = _without(null, space.lift(vectors))
+            # An eigenvalue at or below 0 has no lead over the null space.
+            return x if np.linalg.norm(x, axis=0).min() > 1 - tol**0.5 else None
     return None

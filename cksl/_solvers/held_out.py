@@ -11,13 +11,14 @@ from cksl._solvers.small import eigh
 from cksl._types import Array
 
 _FEW_NOISES = 3  # up to here, inverting for each costs less than one diagonalization
-_NEGLIGIBLE = 0.01  # a negative eigenvalue below this share of the noise is left as it is
+_ROUNDING = 1e-3  # a negative eigenvalue this small, beside C and the noise, is left as it is
 
 
 def inverses(covariance: Array, noises: Array) -> Array:
     """(C + s I)⁻¹ for each noise s. Negative eigenvalues of C count as 0."""
     if len(noises) <= _FEW_NOISES:
-        shifts = np.append(_NEGLIGIBLE * noises.min(), noises)[:, None, None]
+        size = min(covariance.trace() / len(covariance), noises.min())
+        shifts = np.append(_ROUNDING * size, noises)[:, None, None]
         shifted = np.add(covariance, shifts * np.eye(len(covariance)), order="C")
         if _lapack.cholesky(shifted[0]) and all(map(_lapack.invert, shifted[1:])):
             return shifted[1:]

@@ -47,7 +47,10 @@ def galerkin(operator: Operator, b: Array, tol: float, max_iter: int) -> tuple[A
 def conjugate_gradient(
     operator: Operator, b: Array, tol: float, max_iter: int
 ) -> tuple[Array, float, int]:
-    """Conjugate gradients, with each group of columns as one long vector, in four such vectors."""
+    """Conjugate gradients on all the columns as one long vector, in four vectors of memory.
+
+    Many columns go in groups, each held to ``tol`` and ``max_iter``.
+    """
     groups = spans(b.shape[1], b.shape[1] if b.shape[1] <= 2 * _GROUP else _GROUP)
     results = parallel_map(lambda own: _descend(operator, b[:, own], tol, max_iter), groups)
     x, residuals, steps = zip(*results, strict=True)
