@@ -20,6 +20,8 @@ from cksl._types import Array
 _TILE = 512  # a tile of dot products fits in L2
 _LONG_ROWS = 64  # from this many columns, the dot products cost more than the heaps
 _SPARE = 6
+_FEW_QUERIES = 16
+_THREADED_VALUES = 2**21
 EXACT_ROWS = 200_000  # above this, an exact search takes minutes
 
 
@@ -44,9 +46,15 @@ class Neighbors:
         if self._tree is not None:
             return self._ask_tree(queries, list(range(1, k + 1)), workers=1)
         heaps = _Heaps(queries, self.points, k)
+        if len(queries) < _FEW_QUERIES:  # reading the points is the work, so threads share that
+            columns, tiles = zip(*self.points.tiles(4 * _TILE), strict=True)
+            dots = parallel_map(queries.dots, tiles, quick=self.points.rows.size < _THREADED_VALUES)
+            for own, values in zip(columns, dots, strict=True):
+                heaps.offer(values, slice(0, len(queries)), own)
+            return heaps.result()
         for rows, tile in queries.tiles(_TILE):
-            for columns, points in self.points.tiles(8 * _TILE if len(tile) < 64 else _TILE):
-                heaps.offer(tile.dots(points), rows, columns)
+            for own, points in self.points.tiles(_TILE):
+                heaps.offer(tile.dots(points), rows, own)
         return heaps.result()
 
     def among_themselves(self, k: int) -> tuple[Array, Array]:

@@ -203,8 +203,9 @@ def test_many_labels_on_a_constant_kernel_are_refused():
 
 
 def test_many_labels_at_the_mean_pull_nothing():
-    X, y = np.r_[np.zeros((100, 2)), np.eye(2), -np.eye(2)], np.r_[np.arange(100) % 2, [-1] * 4]
-    assert not QLDSClassifier(1, 0.5, unlabeled=-1).fit(X, y).scores_.any()
+    X = np.repeat([0, 1, -1], [128, 64, 64])[:, None]
+    y = np.r_[np.arange(128) % 2, [-1] * 128]
+    assert not QLDSClassifier(1, 0.5).fit(X, y).scores_.any()
 
 
 def peak_bytes(model, X, y):
