@@ -87,9 +87,9 @@ def standardize(const floating[:, ::1] rows, const floating[::1] center,
 
 
 def few_dots(const floating[:, ::1] rows, const floating[:, ::1] vectors, floating[:, ::1] out):
-    """Set out = rows · vectorsᵀ, for two to four vectors."""
+    """Set out = rows · vectorsᵀ, for two to eight vectors."""
     assert rows.shape[1] == vectors.shape[1] and rows.shape[0] == out.shape[0]
-    assert 2 <= vectors.shape[0] == out.shape[1] <= 4
+    assert 2 <= vectors.shape[0] == out.shape[1] <= 8
     with nogil:
         loops(&rows[0, 0]).few_dots(&rows[0, 0], rows.shape[0], rows.shape[1], &vectors[0, 0],
                                     vectors.shape[0], &out[0, 0])

@@ -20,6 +20,7 @@ from cksl._types import Array
 _TILE = 512  # a tile of dot products fits in L2
 _LONG_ROWS = 64  # from this many columns, the dot products cost more than the heaps
 _SPARE = 6
+_RERANK_COST = 100  # ranking one candidate again takes what float32 saves on this many points
 _FEW_QUERIES = 16
 _THREADED_VALUES = 2**21
 EXACT_ROWS = 200_000  # above this, an exact search takes minutes
@@ -73,7 +74,8 @@ class Neighbors:
 
                 return rerank(points, propose(points.rows, 3 * k), k)
             n, p = points.rows.shape
-            if points.norms.dtype == np.float64 and n > _TILE + k and p >= _LONG_ROWS and dense:
+            repaid = n > _RERANK_COST * (k + _SPARE) and p >= _LONG_ROWS
+            if points.norms.dtype == np.float64 and dense and repaid:
                 return self._search_in_single(k)
             return self._search_triangle(k)
 
@@ -101,7 +103,10 @@ class Neighbors:
         return np.square(distances).astype(queries.norms.dtype), indices.astype(np.int32)
 
     def _search_triangle(self, k: int) -> tuple[Array, Array]:
-        tiles, heaps = self.points.tiles(_TILE), _Heaps(self.points, self.points, k)
+        # A few large tiles of long rows would share out unevenly.
+        uneven = len(self.points) < 4 * _TILE and self.points.rows.size > _THREADED_VALUES
+        tiles = self.points.tiles(_TILE // 2 if uneven else _TILE)
+        heaps = _Heaps(self.points, self.points, k)
         locks = [threading.Lock() for _ in tiles]
 
         def search(offset: int) -> None:
@@ -144,7 +149,7 @@ def candidate_distances(queries: Points, points: Points, candidates: Array) -> A
     def measure(rows: slice) -> None:
         _core.distances(queries.rows[rows], points.rows, candidates[rows], squares[rows])
 
-    parallel_map(measure, spans(len(queries), 4 * _TILE))
+    parallel_map(measure, spans(len(queries), _TILE))
     return squares
 
 

@@ -31,7 +31,7 @@ typedef struct {
     int (*standardize)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *center,
                        const void *factor, double limit, void *out);
 
-    /* out[i, c] = table[i] . vectors[c], for k from 2 to 4. BLAS would copy the table first. */
+    /* out[i, c] = table[i] . vectors[c], for k from 2 to 8. BLAS would copy the table first. */
     void (*few_dots)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *vectors,
                      ptrdiff_t k, void *out);
 

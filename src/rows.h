@@ -57,25 +57,23 @@ static int standardize(const void *table, ptrdiff_t rows, ptrdiff_t cols, const 
 
 INLINE void dots_with(const int k, const real *row, ptrdiff_t cols, const real *vectors, real *out)
 {
-    vec sums[4] = {0};
+    vec sums[8] = {0};
     for (ptrdiff_t j = 0; j + LANES <= cols; j += LANES)
         for (int c = 0; c < k; c++)
             sums[c] += load(row + j) * load(vectors + c * cols + j);
     const ptrdiff_t left = cols % LANES, j = cols - left;
+    const vec last = load_first(row + j, left);
     for (int c = 0; c < k; c++)
-        out[c] = sum(sums[c] + load_first(row + j, left) * load_first(vectors + c * cols + j, left));
+        out[c] = sum(sums[c] + last * load_first(vectors + c * cols + j, left));
 }
 
 static void few_dots(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *vectors,
                      ptrdiff_t k, void *out)
 {
-#define DOTS(k) dots_with(k, (const real *)table + i * cols, cols, vectors, (real *)out + i * k)
-    for (ptrdiff_t i = 0; i < rows; i++)
-        if (k == 2)
-            DOTS(2);
-        else if (k == 3)
-            DOTS(3);
-        else
-            DOTS(4);
+#define DOTS(count)                                                                               \
+    if (k == count)                                                                               \
+        for (ptrdiff_t i = 0; i < rows; i++)                                                      \
+            dots_with(count, (const real *)table + i * cols, cols, vectors, (real *)out + i * count)
+    DOTS(2); DOTS(3); DOTS(4); DOTS(5); DOTS(6); DOTS(7); DOTS(8);
 #undef DOTS
 }

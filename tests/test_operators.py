@@ -31,6 +31,11 @@ def _each_simd_level(request):
     _core.use_simd(_core.SIMD_LEVELS[-1])
 
 
+@pytest.fixture(autouse=True)
+def _search_small_tables_in_float32_too(monkeypatch):
+    monkeypatch.setattr(_neighbors, "_RERANK_COST", 50)
+
+
 simd = pytest.mark.usefixtures("_each_simd_level")
 
 
@@ -118,7 +123,7 @@ def test_symmetric_part(overwrite):
 @simd
 @dtypes
 @pytest.mark.parametrize(
-    ("n", "p"), [(12, 3), (511, 20), (513, 20), (1100, 5), (2100, 2), (700, 90)]
+    ("n", "p"), [(12, 3), (511, 20), (513, 20), (1100, 5), (2100, 2), (700, 90), (300, 7100)]
 )
 def test_neighbors_are_exact(n, p, dtype):
     X = np.random.default_rng(0).standard_normal((n + 70, p)).astype(dtype)
@@ -205,11 +210,11 @@ def test_passes_over_dense_rows(p, dtype):
 @simd
 @dtypes
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
-@pytest.mark.parametrize("shape", [(0, 200), (5, 127), (5, 128), (1, 205)])
+@pytest.mark.parametrize("shape", [(0, 200), (5, 127), (5, 512), (1, 525)])
 def test_rows_times_a_few_vectors(shape, form, dtype):
     rng = np.random.default_rng(0)
     X = rng.random(shape).astype(dtype)
-    for k in range(1, 6):
+    for k in range(1, 10):
         weights = rng.random((shape[1], k)).astype(dtype)
         np.testing.assert_allclose(times(form(X), weights), X @ weights, rtol=TOLERANCE[dtype])
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from cksl import _core
 from cksl._types import Array, Rows
 
-_LONG = 128  # columns from which a product with a few vectors is quicker outside BLAS
+_LONG = 64  # columns per vector from which a product with a few is quicker outside BLAS
 
 
 def csr_parts(matrix: Any) -> tuple[Array, Array, Array]:
@@ -54,7 +54,7 @@ def times(rows: Rows, weights: Array) -> Array:
     """rows · weights. Long dense rows take F-ordered weights without a copy, and CSR C-ordered."""
     (n, p), k = rows.shape, weights.shape[1]
     dense = isinstance(rows, np.ndarray)
-    if rows.dtype != weights.dtype or not n or (dense and not (2 <= k <= 4 and p >= _LONG)):
+    if rows.dtype != weights.dtype or not n or (dense and not (2 <= k <= 8 and p >= _LONG * k)):
         return rows @ weights
     product = np.empty((n, k), rows.dtype)
     if dense:

@@ -1,5 +1,6 @@
 """Read X as a ``Table``: rows served in blocks, so that the caller's data is never copied whole."""
 
+import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -68,9 +69,15 @@ class Table:
         return then(rows)
 
     def blocks(self, size: int | None = None) -> list[slice]:
-        """The positions, in slices of ``size`` rows or of a size that stays in cache."""
+        """The positions, in slices of at most ``size`` rows or of a size that stays in cache.
+
+        They come in pairs of equal length, so that a few of them keep the threads equally busy.
+        """
         width = self.data.nnz / self.data.shape[0] if self.sparse else self.p
-        return spans(self.n, size or max(int(_BLOCK_VALUES / max(width, 32)), _LEAST_ROWS))
+        size = size or max(int(_BLOCK_VALUES / max(width, 32)), _LEAST_ROWS)
+        if self.n > size:
+            size = math.ceil(self.n / (2 * math.ceil(self.n / (2 * size))))
+        return spans(self.n, size)
 
     def map(
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None

@@ -53,7 +53,7 @@ class DenseFactor(Factor):
 
     def _height(self, k: int) -> int:
         """Rows per block: several for each of k vectors, or BLAS would mostly move the vectors."""
-        return max(self.table.blocks()[0].stop, 3 * k)
+        return max(self.table.blocks()[0].stop, 4 * k)
 
     def panel(self, columns: slice, out: Array) -> None:
         # A product with unit vectors would hold a panel's width of rows, which may be long.

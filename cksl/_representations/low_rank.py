@@ -5,7 +5,6 @@ With r features they rotate into r rows R, where Rᵀ R is their Gram matrix. On
 therefore leaves a problem of at most n_l + r rows, which the ordinary solvers take.
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -184,8 +183,8 @@ class Reduced(Representation):
 
 
 def _gram_block(n: int) -> int:
-    """The rows per block that cut n rows into an even number of equal blocks, unless n is small."""
-    return n if n <= _GRAM_BLOCK // 4 else math.ceil(n / (2 * math.ceil(n / (2 * _GRAM_BLOCK))))
+    """The rows per block: at least two blocks, for two threads, unless n is small."""
+    return min(max(-(-n // 2), _GRAM_BLOCK // 4), _GRAM_BLOCK)
 
 
 def _dense(features: Features, rows: Rows) -> Array:

@@ -51,7 +51,7 @@ def conjugate_gradient(
 
     Many columns go in groups, each held to ``tol`` and ``max_iter``.
     """
-    groups = spans(b.shape[1], b.shape[1] if b.shape[1] <= 2 * _GROUP else _GROUP)
+    groups = spans(b.shape[1], b.shape[1] if b.shape[1] <= 1.5 * _GROUP else _GROUP)
     results = parallel_map(lambda own: _descend(operator, b[:, own], tol, max_iter), groups)
     x, residuals, steps = zip(*results, strict=True)
     return np.hstack(x), float(np.max(residuals)), max(steps)
