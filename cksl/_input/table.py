@@ -1,6 +1,5 @@
 """Read X as a ``Table``: rows served in blocks, so that the caller's data is never copied whole."""
 
-import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +9,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from scipy import sparse
 
-from cksl._runtime.threads import parallel_map, parallel_sum, spans
+from cksl._runtime.threads import even_spans, parallel_map, parallel_sum, spans
 from cksl._types import Array, Rows
 
 _BLOCK_VALUES = 2**19  # a block stays in cache between the steps applied to it
@@ -69,15 +68,9 @@ class Table:
         return then(rows)
 
     def blocks(self, size: int | None = None) -> list[slice]:
-        """The positions, in slices of at most ``size`` rows or of a size that stays in cache.
-
-        They come in pairs of equal length, so that a few of them keep the threads equally busy.
-        """
+        """The positions, in slices of at most ``size`` rows or of a size that stays in cache."""
         width = self.data.nnz / self.data.shape[0] if self.sparse else self.p
-        size = size or max(int(_BLOCK_VALUES / max(width, 32)), _LEAST_ROWS)
-        if self.n > size:
-            size = math.ceil(self.n / (2 * math.ceil(self.n / (2 * size))))
-        return spans(self.n, size)
+        return even_spans(self.n, size or max(int(_BLOCK_VALUES / max(width, 32)), _LEAST_ROWS))
 
     def map(
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None

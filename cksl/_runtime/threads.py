@@ -112,8 +112,8 @@ def spans(n: int, size: int, start: int = 0) -> list[slice]:
 
 
 def even_spans(n: int, size: int) -> list[slice]:
-    """Cut ``range(n)`` into as few slices of at most ``size`` as can be, of about equal length."""
-    return spans(n, math.ceil(n / math.ceil(n / size)))
+    """Cut ``range(n)`` into pairs of equal slices of at most ``size``, to load threads alike."""
+    return spans(n, size if n <= size else math.ceil(n / (2 * math.ceil(n / (2 * size)))))
 
 
 def parallel_map(
