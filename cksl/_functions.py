@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from cksl._geometry.kernels import fit_kernel, kernel_triangle
+from cksl._geometry.neighbors import Neighbors
+from cksl._geometry.representations.exact import read_affinities
+from cksl._geometry.summary import summarize
 from cksl._input.labels import read_labels
 from cksl._input.parameters import FINITE, check, check_parameters
-from cksl._input.survey import survey
 from cksl._input.table import Table, check_finite, read_table
-from cksl._kernels import fit_kernel
-from cksl._neighbors import Neighbors
-from cksl._operators.base import Affinities, Centered, Operator
-from cksl._operators.graph import neighbor_graph, normalized
-from cksl._operators.triangle import Triangle, kernel_triangle
-from cksl._representations.exact import read_affinities
+from cksl._linalg.operators.base import Affinities, Centered, Operator
+from cksl._linalg.operators.graph import neighbor_graph, normalized
+from cksl._linalg.operators.triangle import Triangle
+from cksl._linalg.solvers import path, system
+from cksl._linalg.solvers.solve import solve as solve_system
 from cksl._runtime import memory
 from cksl._runtime.threads import own_threads
-from cksl._solvers import path, system
-from cksl._solvers.solve import solve as solve_system
 from cksl._types import Array
 
 
@@ -58,12 +58,12 @@ def centered_kernel(
         if kernel == "precomputed":
             centered = Centered(read_affinities(table, "With kernel='precomputed', X")[0])
         elif kernel == "knn":
-            points = survey(table).frame().place(table)
+            points = summarize(table).scaler().place(table)
             neighbors = Neighbors(points).among_themselves(min(n_neighbors, table.n - 1))
             centered = normalized(neighbor_graph(*neighbors))
         else:
-            function = fit_kernel(survey(table), kernel, gamma, degree, coef0)[0]
-            points = function.frame.place(table)
+            function = fit_kernel(summarize(table), kernel, gamma, degree, coef0)[0]
+            points = function.scaler.place(table)
             centered = Centered(kernel_triangle(function, points, Triangle.view(buffer)))
         centered.to_array(buffer)
         if kernel == "linear":

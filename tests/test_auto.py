@@ -8,10 +8,11 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, make_circles, make_moons
 from sklearn.linear_model import LogisticRegression
 
-from cksl import AutoClassifier, _suggestions
-from cksl._ensemble import build
-from cksl._ensemble.candidates import Covariance, regress
-from cksl._ensemble.groups import Groups
+from cksl import AutoClassifier
+from cksl._inference import suggestions
+from cksl._inference.ensemble import build
+from cksl._inference.ensemble.candidates import Covariance, regress
+from cksl._inference.ensemble.groups import Groups
 from cksl.model_selection import hide_labels
 
 DIGITS, TRUTH = load_digits(return_X_y=True)
@@ -110,7 +111,7 @@ def test_suggestions_are_distinct_unlabeled_rows(model):
 
 
 def test_more_suggestions_than_the_pool_holds(monkeypatch):
-    monkeypatch.setattr(_suggestions, "_POOL", 20)
+    monkeypatch.setattr(suggestions, "_POOL", 20)
     X, y, _ = blobs()
     assert len(set(AutoClassifier().fit(X, y).suggest(50)) - set(np.flatnonzero(y >= 0))) == 50
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 from cksl import CenteredKernelClassifier, QLDSClassifier
-from cksl._representations import choose, low_rank
+from cksl._geometry.representations import choose, low_rank
 
 SHAPES = [(90, 6), (600, 6), (70, 200)]  # direct, iterative, and more columns than rows
 

@@ -7,18 +7,19 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from cksl import _core, _neighbors
-from cksl._input.frame import Points
+from cksl import _core
+from cksl._geometry import neighbors
+from cksl._geometry.kernels import fit_kernel, kernel_triangle
+from cksl._geometry.neighbors import Neighbors, rerank
+from cksl._geometry.scaling import Points
+from cksl._geometry.summary import summarize
 from cksl._input.rows import times
-from cksl._input.survey import survey
 from cksl._input.table import Table, read_table
-from cksl._kernels import fit_kernel
-from cksl._neighbors import Neighbors, rerank
-from cksl._operators.base import PANEL, Centered
-from cksl._operators.factor import DenseFactor, SparseFactor
-from cksl._operators.graph import Graph
-from cksl._operators.triangle import Triangle, kernel_triangle, symmetric_part
-from cksl._solvers.iterative import conjugate_gradient
+from cksl._linalg.operators.base import PANEL, Centered
+from cksl._linalg.operators.factor import DenseFactor, SparseFactor
+from cksl._linalg.operators.graph import Graph
+from cksl._linalg.operators.triangle import Triangle, symmetric_part
+from cksl._linalg.solvers.iterative import conjugate_gradient
 
 TOLERANCE = {np.float32: 2e-5, np.float64: 1e-12}
 dtypes = pytest.mark.parametrize("dtype", TOLERANCE)
@@ -33,7 +34,7 @@ def _each_simd_level(request):
 
 @pytest.fixture(autouse=True)
 def _search_small_tables_in_float32_too(monkeypatch):
-    monkeypatch.setattr(_neighbors, "_RERANK_COST", 50)
+    monkeypatch.setattr(neighbors, "_RERANK_COST", 50)
 
 
 simd = pytest.mark.usefixtures("_each_simd_level")
@@ -93,11 +94,11 @@ def test_exp_is_accurate_down_to_its_floor_and_zero_below(dtype, floor):
 def test_kernel_triangles(shape, name, form, dtype):
     rng = np.random.default_rng(0)
     X = (rng.random(shape) * (rng.random(shape) < 0.5)).astype(dtype)
-    X[:, 0] += 1  # a full column, which sparse frames center explicitly
+    X[:, 0] += 1  # a full column, which sparse scalers center explicitly
     table = read_table(form(X))
-    kernel, gamma = fit_kernel(survey(table), name)
+    kernel, gamma = fit_kernel(summarize(table), name)
     empty = Triangle.empty(table.n, table.dtype, "")
-    K = Centered(kernel_triangle(kernel, kernel.frame.place(table), empty)).to_array()
+    K = Centered(kernel_triangle(kernel, kernel.scaler.place(table), empty)).to_array()
     X = X.astype(float)
     assert gamma == pytest.approx(1 / cdist(X, X, "sqeuclidean").mean(), rel=1e-6)
     assert_close(K * kernel.unit, center(affinities(X, X, name, gamma)), TOLERANCE[dtype])
@@ -107,7 +108,7 @@ def test_sparse_rows_are_centered_and_scaled_to_unit_length_implicitly():
     X = sparse.random_array((50, 30), density=0.2, random_state=0).toarray()
     Z = (X - X.mean(0)) / np.linalg.norm(X - X.mean(0), axis=1, keepdims=True)
     table = read_table(sparse.csr_array(X))
-    points = survey(table).frame(unit=True).place(table)
+    points = summarize(table).scaler(unit=True).place(table)
     assert sparse.issparse(points.rows)
     assert_close(points.dots(points), Z @ Z.T, 1e-12)
 
@@ -185,7 +186,7 @@ def test_reranking_all_candidates_is_exact(dtype):
 def test_approximate_neighbors_find_most_of_the_true_ones(monkeypatch):
     points = points_of(np.random.default_rng(0).standard_normal((3000, 15)).astype(np.float32))
     exact = Neighbors(points).among_themselves(10)[1]
-    monkeypatch.setattr(_neighbors, "EXACT_ROWS", 1000)
+    monkeypatch.setattr(neighbors, "EXACT_ROWS", 1000)
     found = Neighbors(points).among_themselves(10)[1]
     assert 0.85 < np.mean((found[:, :, None] == exact[:, None]).any(axis=2)) < 1
 
@@ -196,15 +197,15 @@ def test_approximate_neighbors_find_most_of_the_true_ones(monkeypatch):
 def test_passes_over_dense_rows(p, dtype):
     rng = np.random.default_rng(p)
     X = (3 + rng.standard_normal((21, p))).astype(dtype)
-    measured, wide = survey(Table(X)), X.astype(float)
+    measured, wide = summarize(Table(X)), X.astype(float)
     assert_close(measured.mean, wide.mean(0), 1e-14)
     assert measured.spread**2 == pytest.approx(wide.var(0).sum(), rel=1e-12)
-    frame = measured.frame()
-    assert_close(frame.coordinates(X), (wide - wide.mean(0)) / measured.spread, TOLERANCE[dtype])
+    scaler = measured.scaler()
+    assert_close(scaler.coordinates(X), (wide - wide.mean(0)) / measured.spread, TOLERANCE[dtype])
     for bad in (np.nan, -np.inf):
         X[-1, -1] = bad
         with pytest.raises(ValueError, match="NaN or inf"):
-            frame.coordinates(X)
+            scaler.coordinates(X)
 
 
 @simd

@@ -5,18 +5,18 @@ import pytest
 from reference import assert_close, knn_graph
 from scipy import sparse
 
-from cksl._ensemble.scatter import Scatter
-from cksl._input.survey import survey
+from cksl._geometry.summary import summarize
+from cksl._inference.ensemble.scatter import Scatter
+from cksl._inference.leave_one_out import held_out, inverses
 from cksl._input.table import Table, read_table
-from cksl._operators.base import PANEL
-from cksl._operators.factor import DenseFactor
-from cksl._operators.graph import Graph
-from cksl._operators.triangle import Triangle
-from cksl._solvers import direct
-from cksl._solvers.eigenvectors import top_eigenvectors
-from cksl._solvers.extremes import extremes
-from cksl._solvers.filters import Moments, Ritz
-from cksl._solvers.held_out import held_out, inverses
+from cksl._linalg.operators.base import PANEL
+from cksl._linalg.operators.factor import DenseFactor
+from cksl._linalg.operators.graph import Graph
+from cksl._linalg.operators.triangle import Triangle
+from cksl._linalg.solvers import direct
+from cksl._linalg.solvers.eigenvectors import top_eigenvectors
+from cksl._linalg.solvers.extremes import extremes
+from cksl._linalg.solvers.filters import Moments, Ritz
 
 
 @pytest.mark.parametrize("n", [20, 300, 2100])
@@ -108,8 +108,8 @@ def test_principal_components(shape, form):
     X = rng.random((shape[0], 4)) * [9, 7, 5, 3] @ rng.random((4, shape[1])) + rng.random(shape) / 9
     X[:, ::2] *= rng.random((shape[0], 1)) < 0.8
     table = read_table(form(X))
-    frame = survey(table).frame(scale=1)
-    variances, axes, _ = Scatter(frame.place(table), frame).top(3, rng)
+    scaler = summarize(table).scaler(scale=1)
+    variances, axes, _ = Scatter(scaler.place(table), scaler).top(3, rng)
     values, vectors = np.linalg.eigh(np.cov(X.T, bias=True))
     assert_close(variances, values[:-4:-1], 1e-8)
     assert_close(abs(axes.T @ vectors[:, :-4:-1]), np.eye(3), 1e-6)

@@ -17,9 +17,9 @@ import cksl
 from asv_benchmarks.speed.clock import best_times
 from asv_benchmarks.speed.inputs import clusters, hide, mnist
 from asv_benchmarks.suite.command import print_table
-from cksl._input.frame import Points
+from cksl._geometry.neighbors import Neighbors
+from cksl._geometry.scaling import Points
 from cksl._input.rows import squared_norms
-from cksl._neighbors import Neighbors
 
 HEADER = ["seconds", "GB above the data", "accuracy", "ms to predict 1,000 rows"]
 CenteredKernel = cksl.CenteredKernelClassifier

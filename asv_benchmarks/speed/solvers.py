@@ -16,7 +16,7 @@ from asv_benchmarks.speed import peers
 from asv_benchmarks.speed.clock import best_times
 from asv_benchmarks.speed.inputs import Shape, hide, mnist
 from asv_benchmarks.suite.command import print_table
-from cksl._solvers.selection import qlds_grids
+from cksl._inference.selection import qlds_grids
 from cksl.model_selection import LabeledKFold
 
 SOLVERS = ("auto", "cholesky", "iterative")

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from cksl._decision import Decision, Evidence, mixture
-from cksl._ensemble.fit import fit_ensemble
 from cksl._estimators.base import Classifier
 from cksl._estimators.documentation import documented
+from cksl._inference.decision import Decision, Evidence, mixture
+from cksl._inference.ensemble.fit import fit_ensemble
+from cksl._inference.learned import Learned
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
 from cksl._input.table import Table
-from cksl._learned import Learned
 
 
 @documented
@@ -52,12 +52,16 @@ class AutoClassifier(Classifier):
         *,
         random_state: Any = 0,
         class_prior: Any = None,
+        class_weight: Any = None,
         unlabeled: Any = "auto",
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.random_state = random_state
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def estimate_accuracy(self) -> tuple[float, float, float]:

@@ -11,17 +11,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
-from cksl._accuracy import calibrate
-from cksl._decision import Decision, mixture
-from cksl._evidence import Evidence, gather
+from cksl._geometry.predictors import Predictor
+from cksl._inference.accuracy import calibrate
+from cksl._inference.decision import Decision, mixture
+from cksl._inference.evidence import Evidence, gather
+from cksl._inference.learned import Learned
+from cksl._inference.suggestions import suggest
 from cksl._input.labels import Labels, labels_to_score, read_labels
-from cksl._input.parameters import COUNT, check, check_parameters, read_prior
+from cksl._input.parameters import COUNT, check, check_parameters, read_class_weight, read_prior
 from cksl._input.table import Table, is_dask, read_table
-from cksl._learned import Learned
 from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
-from cksl._scorers import Scorer
-from cksl._suggestions import suggest
 from cksl._types import Array, Rows
 
 _UNREACHED = (
@@ -34,7 +34,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """A semi-supervised classifier. Subclasses say how to ``_learn`` scores."""
 
     class_prior: Any
+    class_weight: Any
     unlabeled: Any
+    warm_start: bool
     verbose: bool
 
     @abstractmethod
@@ -58,7 +60,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         -------
         self
         """
-        self.__dict__.pop("_scorer", None)  # a fit that fails leaves no mixture of two models
+        self.__dict__.pop("_predictor", None)  # a fit that fails leaves no mixture of two models
         check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
         table = self._read(X, reset=True)
         labels = read_labels(y, self.unlabeled, like=X)
@@ -66,6 +68,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
         prior = read_prior(self.class_prior, labels.classes)
+        weights = read_class_weight(self.class_weight, labels.classes)
 
         with own_threads(), progress.shown(self.verbose):
             learned = self._learn(table, labels)
@@ -74,7 +77,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             self.classes_, self.unlabeled_ = labels.classes, labels.marker
             self.scores_ = _all_scores(table, learned)
             self._layout = self.scores_ if learned.layout is None else learned.layout
-            rescored = partial(table.take, then=learned.scorer)
+            rescored = partial(table.take, then=learned.predictor)
             scores_at = rescored if table.distributed else self.scores_.__getitem__
             evidence = gather(learned.inliers, labels, prior, scores_at, learned.affinities)
             self._decision = self._decide(evidence)
@@ -82,13 +85,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 self._decision, self._accuracy = calibrate(
                     self._decision, evidence, learned.held_out
                 )
-            scorer = learned.scorer
+            self._decision = self._decision.weighted(weights, evidence.shares)
+            predictor = learned.predictor
             del learned  # and with it the kernel matrix, before more arrays of n rows are made
             distributions = partial(_distributions, self._decision, labels)
             self.label_distributions_ = table.per_row(distributions, self.scores_)
             winners = partial(_most_probable, labels.classes)
             self.transduction_ = table.per_row(winners, self.label_distributions_)
-        self._labeled, self._scorer = labels.rows, scorer
+        self._labeled, self._predictor = labels.rows, predictor
         return self
 
     def fit_predict(self, X: Any, y: Any) -> Array:
@@ -112,9 +116,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self._check_fitted()
         table = self._read(X, reset=False)
         rows, truth = labels_to_score(y, self.unlabeled_, self.classes_, like=X)
-        predict = partial(_winners, self._scorer, self._decision, self.classes_)
+        predict = partial(_winners, self._predictor, self._decision, self.classes_)
         with own_threads():
-            predicted = np.asarray(table.only(rows).map(predict, self._scorer.block))
+            predicted = np.asarray(table.only(rows).map(predict, self._predictor.block))
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(np.average(predicted == truth, weights=weights))
 
@@ -133,12 +137,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         with own_threads():
             return suggest(self._layout, self.label_distributions_, self._labeled, n)
 
-    def _apply(self, X: Any, step: Callable[[Scorer, Decision, Array, Rows], Array]) -> Array:
+    def _apply(self, X: Any, step: Callable[[Predictor, Decision, Array, Rows], Array]) -> Array:
         self._check_fitted()
         table = self._read(X, reset=False)
-        function = partial(step, self._scorer, self._decision, self.classes_)
+        function = partial(step, self._predictor, self._decision, self.classes_)
         with own_threads():
-            return table.map(function, self._scorer.block)
+            return table.map(function, self._predictor.block)
 
     def _read(self, X: Any, reset: bool) -> Table:
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
@@ -165,7 +169,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_scorer")
+        return hasattr(self, "_predictor")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -186,16 +190,16 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self.__dict__.update(state.restore(saved))
 
 
-def _winners(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:
-    return classes[decision.logits(scorer(rows)).argmax(axis=1)]
+def _winners(predictor: Predictor, decision: Decision, classes: Array, rows: Rows) -> Array:
+    return classes[decision.logits(predictor(rows)).argmax(axis=1)]
 
 
-def _probabilities(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:
-    return decision.probabilities(scorer(rows))
+def _probabilities(predictor: Predictor, decision: Decision, classes: Array, rows: Rows) -> Array:
+    return decision.probabilities(predictor(rows))
 
 
-def _logits(scorer: Scorer, decision: Decision, classes: Array, rows: Rows) -> Array:
-    logits = decision.logits(scorer(rows))
+def _logits(predictor: Predictor, decision: Decision, classes: Array, rows: Rows) -> Array:
+    logits = decision.logits(predictor(rows))
     return logits[:, 1] - logits[:, 0] if len(classes) == 2 else logits
 
 
@@ -213,7 +217,7 @@ def _most_probable(classes: Array, start: int, probabilities: Array) -> Array:
 
 
 def _all_scores(table: Table, learned: Learned) -> Array:
-    scorer, scored, known = learned.scorer, learned.scored, learned.scores
+    predictor, scored, known = learned.predictor, learned.scored, learned.scores
     if known is None:
-        return table.map(scorer, scorer.block, "scores")
-    return table.complete(scored, known, scorer, scorer.block)
+        return table.map(predictor, predictor.block, "scores")
+    return table.complete(scored, known, predictor, predictor.block)

@@ -5,13 +5,13 @@ from typing import Any
 
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier, trial
+from cksl._geometry.representations.choose import represent
+from cksl._inference.learned import Learned
+from cksl._inference.selection import choose_alpha
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._learned import Learned
-from cksl._representations.choose import represent
-from cksl._solvers.selection import choose_alpha
-from cksl._solvers.solve import solve
-from cksl._solvers.system import clamped, in_units
+from cksl._linalg.solvers.solve import solve
+from cksl._linalg.solvers.system import clamped, in_units
 
 
 @documented
@@ -64,7 +64,9 @@ class CenteredKernelClassifier(KernelClassifier):
         max_iter: int | None = None,
         random_state: Any = 0,
         class_prior: Any = None,
+        class_weight: Any = None,
         unlabeled: Any = "auto",
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -81,7 +83,9 @@ class CenteredKernelClassifier(KernelClassifier):
         self.max_iter = max_iter
         self.random_state = random_state
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:

@@ -33,8 +33,14 @@ max_iter : int or None
     "common": """\
 class_prior : array-like, dict or None
     The share of each class, in the order of ``classes_``, if known.
+class_weight : "balanced", dict or None
+    How much a mistake on each class counts. The probabilities are multiplied by the weights and
+    scaled to sum to 1. "balanced" divides by each class's share, which finds more of a rare class.
 unlabeled : value or "auto"
     What marks an unlabeled row besides a missing value. "auto" is -1 if nothing is missing.
+warm_start : bool
+    Keep all that a fit learns from X alone, and reuse it if the next fit is on the same X. The
+    result is that of a cold fit.
 verbose : bool
     Show a progress bar.""",
     "fitted": """\

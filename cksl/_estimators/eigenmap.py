@@ -6,11 +6,11 @@ import numpy as np
 
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
+from cksl._geometry.representations.choose import store
+from cksl._inference.learned import Learned
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._learned import Learned
-from cksl._representations.choose import store
-from cksl._solvers.laplacian import eigenmap, usual_eigenvectors
+from cksl._linalg.solvers.laplacian import eigenmap, usual_eigenvectors
 
 
 @documented
@@ -45,7 +45,9 @@ class EigenmapClassifier(KernelClassifier):
         laplacian: str = "random_walk",
         n_components: int | str = "auto",
         class_prior: Any = None,
+        class_weight: Any = None,
         unlabeled: Any = "auto",
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -56,7 +58,9 @@ class EigenmapClassifier(KernelClassifier):
         self.laplacian = laplacian
         self.n_components = n_components
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:

@@ -1,11 +1,11 @@
 """What the estimators that take a ``kernel`` share."""
 
 from cksl._estimators.base import Classifier
-from cksl._learned import Learned
-from cksl._representations.base import Representation, Stored
-from cksl._scorers import Scorer
-from cksl._solvers.selection import Trial
-from cksl._solvers.solve import Solution
+from cksl._geometry.predictors import Predictor
+from cksl._geometry.representations.base import Representation, Stored
+from cksl._inference.learned import Learned
+from cksl._inference.selection import Trial
+from cksl._linalg.solvers.solve import Solution
 from cksl._types import Array
 
 
@@ -28,8 +28,8 @@ class KernelClassifier(Classifier):
         return _learned(graph, graph.average(scores), scores)
 
 
-def _learned(form: Representation, scorer: Scorer, scores: Array | None) -> Learned:
-    return Learned(scorer, form.inliers, form.table, scores, form.affinities, form.unreached)
+def _learned(form: Representation, predictor: Predictor, scores: Array | None) -> Learned:
+    return Learned(predictor, form.inliers, form.table, scores, form.affinities, form.unreached)
 
 
 def trial(form: Representation) -> Trial:

@@ -3,21 +3,21 @@
 import math
 from typing import Any
 
-from cksl import _decision
-from cksl._decision import Decision
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
-from cksl._evidence import Evidence
+from cksl._geometry.representations.choose import store
+from cksl._inference import decision
+from cksl._inference.decision import Decision
+from cksl._inference.evidence import Evidence
+from cksl._inference.learned import Learned
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._learned import Learned
-from cksl._representations.choose import store
-from cksl._solvers.laplacian import harmonic
+from cksl._linalg.solvers.laplacian import harmonic
 
 _DECISIONS = {
-    "standard": _decision.mixture,
-    "class_mass": _decision.class_mass,
-    None: _decision.argmax,
+    "standard": decision.mixture,
+    "class_mass": decision.class_mass,
+    None: decision.argmax,
 }
 
 
@@ -66,7 +66,9 @@ class LaplacianClassifier(KernelClassifier):
         tol: float | str = "auto",
         max_iter: int | None = None,
         class_prior: Any = None,
+        class_weight: Any = None,
         unlabeled: Any = "auto",
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -82,7 +84,9 @@ class LaplacianClassifier(KernelClassifier):
         self.tol = tol
         self.max_iter = max_iter
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:

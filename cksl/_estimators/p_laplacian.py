@@ -4,11 +4,11 @@ from typing import Any
 
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
+from cksl._geometry.representations.choose import store
+from cksl._inference.learned import Learned
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._learned import Learned
-from cksl._representations.choose import store
-from cksl._solvers.p_laplacian import p_harmonic
+from cksl._linalg.solvers.p_laplacian import p_harmonic
 
 
 @documented
@@ -45,7 +45,9 @@ class PLaplacianClassifier(KernelClassifier):
         tol: float | str = "auto",
         max_iter: int | None = None,
         class_prior: Any = None,
+        class_weight: Any = None,
         unlabeled: Any = "auto",
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -57,7 +59,9 @@ class PLaplacianClassifier(KernelClassifier):
         self.tol = tol
         self.max_iter = max_iter
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:

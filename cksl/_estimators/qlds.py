@@ -6,15 +6,15 @@ import numpy as np
 
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier, trial
+from cksl._geometry.predictors import LinearPredictor
+from cksl._geometry.representations.choose import represent
+from cksl._inference.learned import Learned
+from cksl._inference.selection import choose_qlds, qlds_grids
 from cksl._input.labels import Labels
 from cksl._input.table import Table
-from cksl._learned import Learned
-from cksl._representations.choose import represent
-from cksl._scorers import LinearScorer
-from cksl._solvers.convexity import check_convex
-from cksl._solvers.selection import choose_qlds, qlds_grids
-from cksl._solvers.solve import solve
-from cksl._solvers.system import qlds
+from cksl._linalg.solvers.convexity import check_convex
+from cksl._linalg.solvers.solve import solve
+from cksl._linalg.solvers.system import qlds
 from cksl._types import Array
 
 
@@ -72,7 +72,9 @@ class QLDSClassifier(KernelClassifier):
         max_iter: int | None = None,
         random_state: Any = 0,
         class_prior: Any = None,
+        class_weight: Any = None,
         unlabeled: Any = "auto",
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.alpha_l = alpha_l
@@ -90,7 +92,9 @@ class QLDSClassifier(KernelClassifier):
         self.max_iter = max_iter
         self.random_state = random_state
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _learn(self, table: Table, labels: Labels) -> Learned:
@@ -120,9 +124,9 @@ class QLDSClassifier(KernelClassifier):
 
     def _hyperplanes(self) -> tuple[Array, Array]:
         self._check_fitted()
-        if self.kernel != "linear" or not isinstance(self._scorer, LinearScorer):
+        if self.kernel != "linear" or not isinstance(self._predictor, LinearPredictor):
             raise AttributeError("coef_ and intercept_ need kernel='linear' and no integer rank.")
-        weights, offset = self._scorer.in_original_units()
+        weights, offset = self._predictor.in_original_units()
         coef, intercept = (weights @ self._decision.weights).T, self._decision.logits(offset)
         if len(self.classes_) == 2:
             return np.diff(coef, axis=0), np.diff(intercept)

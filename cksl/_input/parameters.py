@@ -29,6 +29,7 @@ FINITE = _number(math.isfinite, "a finite number")
 POSITIVE = _number(lambda v: 0 < v < math.inf, "a positive number")
 COUNT = _number(lambda v: v >= 1, "a positive integer", Integral)
 _NONNEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number that is at least 0")
+_FLAG = Rule(lambda v: isinstance(v, Integral | np.bool_), "True or False")
 _AUTO, _NONE = _one_of("auto"), _one_of(None)
 
 _RULES: dict[str, tuple[Rule, ...]] = {
@@ -63,7 +64,8 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     "selection": (_one_of("theory", "cv"),),
     "solver": (_one_of("auto", "cholesky", "eigh", "iterative"),),
     "tol": (_AUTO, _number(lambda v: 0 < v < 1, "a number between 0 and 1")),
-    "verbose": (Rule(lambda v: isinstance(v, Integral | np.bool_), "True or False"),),
+    "verbose": (_FLAG,),
+    "warm_start": (_FLAG,),
 }
 
 
@@ -77,7 +79,7 @@ def check(name: str, value: Any, *rules: Rule) -> None:
 def check_parameters(**parameters: Any) -> None:
     """Check each parameter by its name. Those that depend on y are checked where y is read."""
     for name, value in parameters.items():
-        if name not in ("class_prior", "unlabeled"):
+        if name not in ("class_prior", "class_weight", "unlabeled"):
             check(name, value, *_RULES[name])
 
 
@@ -85,17 +87,42 @@ def read_prior(class_prior: Any, classes: Array) -> Array | None:
     """The class shares, scaled to sum to 1. A dict or a Series is read by class name."""
     if class_prior is None:
         return None
-    try:
-        by_name = hasattr(class_prior, "keys")
-        shares = np.array([class_prior[c] for c in classes] if by_name else class_prior, float)
-    except (KeyError, TypeError, ValueError):
-        shares = np.empty(0)
-    if shares.shape != classes.shape or not np.all((shares > 0) & (shares < np.inf)):
+    if (shares := _per_class(class_prior, classes)) is None:
         raise ValueError(
             f"class_prior={class_prior!r} is not valid; give one positive share for each of the "
             f"classes {classes.tolist()}, in that order."
         )
     return shares / shares.sum()
+
+
+def read_class_weight(class_weight: Any, classes: Array) -> Array | str | None:
+    """The weight of each class, "balanced" or None. A class that a dict lacks weighs 1."""
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return class_weight
+    weights = None
+    if hasattr(class_weight, "keys"):
+        named = dict.fromkeys(classes.tolist(), 1) | dict(class_weight)
+        # As in scikit-learn, a name to spare is harmless unless a class goes without.
+        if len(named) == len(classes) or set(classes.tolist()) <= set(class_weight.keys()):
+            weights = _per_class(named, classes)
+    if weights is None:
+        raise ValueError(
+            f"class_weight={class_weight!r} is not valid; use None, 'balanced', or a dict of "
+            f"positive weights for the classes {classes.tolist()}."
+        )
+    return weights
+
+
+def _per_class(values: Any, classes: Array) -> Array | None:
+    """One positive, finite number for each class, by name or in order; None if not that."""
+    try:
+        numbers = np.array(
+            [values[c] for c in classes] if hasattr(values, "keys") else values, float
+        )
+    except (KeyError, TypeError, ValueError):
+        return None
+    valid = numbers.shape == classes.shape and np.all((numbers > 0) & (numbers < np.inf))
+    return numbers if valid else None
 
 
 def read_generator(random_state: Any) -> np.random.Generator:

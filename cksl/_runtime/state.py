@@ -2,7 +2,7 @@
 
 A pickle names the estimator's public class and nothing else of ours, so modules can move. A part
 is stored as ``{"cksl.part": class name, field: value, ...}``. Renaming a part or a field, or
-changing its meaning, needs a new ``FORMAT`` and a step in ``restore`` that upgrades the older ones.
+changing its meaning, needs a new ``FORMAT`` and a step in ``upgrade`` for the older ones.
 """
 
 from dataclasses import fields
@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 
 from scipy import sparse
 
-FORMAT = 1
+from cksl._runtime.upgrade import from_format_1
+
+FORMAT = 2
 
 Part = TypeVar("Part", bound=type)
 _parts: dict[str, type] = {}
@@ -56,4 +58,6 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
             f"This model was saved in format {state['cksl.format']}, and this release of cksl "
             f"reads formats up to {FORMAT}. Upgrade cksl."
         )
+    if state["cksl.format"] == 1:
+        state = from_format_1(state)
     return {name: _unpack(value) for name, value in state.items() if name != "cksl.format"}

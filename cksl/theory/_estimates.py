@@ -14,15 +14,15 @@ from typing import Any
 
 import numpy as np
 
+from cksl._geometry.representations.base import Representation
+from cksl._geometry.representations.choose import represent
+from cksl._geometry.summary import summarize
 from cksl._input.labels import Labels, read_labels
-from cksl._input.survey import survey
 from cksl._input.table import read_table
-from cksl._representations.base import Representation
-from cksl._representations.choose import represent
+from cksl._linalg.solvers.convexity import check_convex
+from cksl._linalg.solvers.solve import solve
+from cksl._linalg.solvers.system import qlds
 from cksl._runtime.threads import own_threads, spans
-from cksl._solvers.convexity import check_convex
-from cksl._solvers.solve import solve
-from cksl._solvers.system import qlds
 from cksl._types import Array
 from cksl.theory._domains import NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL
 from cksl.theory._mixture import MixtureModel
@@ -64,13 +64,13 @@ def estimate_mixture(
     """
     with own_threads():
         rows, labels = _read(X, y, unlabeled)
-        measured = survey(rows.table)
-        points = measured.frame()(rows.table.take(rows.table.position(labels.rows)))
+        measured = summarize(rows.table)
+        points = measured.scaler()(rows.table.take(rows.table.position(labels.rows)))
         top = rows.spectrum[1] * rows.unit
     n, p = rows.table.n, rows.table.p
     prior = _prior(prior, labels)
     v = prior * (1 - prior)
-    # In the frame's units the mean squared distance from the mean is 1.
+    # In the scaler's units the mean squared distance from the mean is 1.
     total, top = n / (n - 1), top / measured.spread**2
 
     tau = _spike_strength(top / total, n, p)

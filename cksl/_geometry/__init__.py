@@ -1,0 +1,1 @@
+"""All that is learned from X alone. Nothing here sees a label."""

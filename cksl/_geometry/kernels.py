@@ -1,0 +1,131 @@
+"""Kernels: functions of the dot products of two sets of points, evaluated one tile at a time.
+
+To add one, write its line in ``Kernel.tile``, choose its scaler in ``fit_kernel``, and allow its
+name in ``_input.parameters``.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cksl import _core
+from cksl._geometry.scaling import Points, Scaler
+from cksl._geometry.summary import Summary
+from cksl._input.table import Table, check_finite
+from cksl._linalg.operators.base import PANEL, mirror
+from cksl._linalg.operators.triangle import Triangle
+from cksl._runtime.state import saved
+from cksl._runtime.threads import parallel_map, spans
+from cksl._types import Array, Rows
+
+LINEAR_KERNELS = ("linear", "cosine")
+_TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
+_THREADED_PRODUCTS = 2**27  # multiply-adds from which a single panel is worth sharing
+
+
+@saved
+@dataclass(frozen=True)
+class Kernel:
+    """k(x, x') / ``unit``, for points placed in ``scaler``; ``gamma`` is in the scaler's units."""
+
+    name: str | Callable[[Rows, Rows], Any]
+    scaler: Scaler
+    gamma: float = 1
+    degree: int = 1
+    coef0: float = 0
+    unit: float = 1
+
+    def tile(self, a: Points, b: Points, out: Array | None = None) -> Array:
+        """The kernel between each point of a and each point of b."""
+        if callable(self.name):
+            return _call(self.name, a, b, out)
+        values = a.dots(b, out)
+        if self.name == "rbf":
+            _core.rbf(values, a.norms, b.norms, self.gamma)
+        elif self.name == "poly":
+            base = self.gamma * values + self.coef0
+            values[:] = base
+            with np.errstate(over="ignore"):
+                for _ in range(self.degree - 1):
+                    values *= base
+            if not np.isfinite(values).all():
+                raise ValueError(
+                    f"kernel='poly' of degree={self.degree} overflows {values.dtype} on these "
+                    "rows. Lower degree or gamma, center X, or drop its extreme rows."
+                )
+        return values
+
+    def among(self, table: Table, rows: Array) -> Array:
+        """The kernel among some rows of a table's data."""
+        points = self.scaler(table.take(table.position(rows)))
+        return self.tile(points, points)
+
+
+def fit_kernel(
+    summary: Summary, kernel: Any, gamma: Any = "auto", degree: int = 3, coef0: float = 1
+) -> tuple[Kernel, float]:
+    """The kernel for a surveyed table, and its gamma in the units of X."""
+    variance = summary.spread**2
+    gamma = 1 / (2 * variance) if gamma == "auto" else float(gamma)  # 1 / mean squared distance
+    if callable(kernel):
+        return Kernel(kernel, summary.about_origin().scaler(scale=1)), gamma
+    if kernel == "cosine":
+        return Kernel(kernel, summary.about_origin().scaler(unit=True)), gamma
+    if kernel == "linear":
+        return Kernel(kernel, summary.scaler(), unit=variance / summary.table.n), gamma
+    scaler = (summary.about_origin() if kernel == "poly" else summary).scaler()
+    return Kernel(kernel, scaler, gamma * variance, int(degree), float(coef0)), gamma
+
+
+def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Triangle:
+    """Fill ``triangle`` with the kernel between the points. The cost is that of one ``syrk``."""
+    n, dense = len(points), isinstance(points.rows, np.ndarray)
+    panels = list(zip(triangle.columns, triangle.panels, strict=True))
+    height = _TILE_ROWS if n > _TILE_ROWS else PANEL  # a few whole panels would share out unevenly
+    halved = len(panels) == 1 and dense and n * points.rows.size > _THREADED_PRODUCTS
+    if halved:
+        panels = [(half, panels[0][1][half.start :, half]) for half in spans(n, -(-n // 2))]
+
+    def fill(tile: tuple[slice, slice, Array]) -> None:
+        rows, columns, panel = tile
+        own, out = points[columns], panel[rows.start - columns.start : rows.stop - columns.start]
+        kernel.tile(own if rows == columns else points[rows], own, out)
+
+    tiles = [
+        (rows, columns, panel)
+        for columns, panel in panels
+        # Sparse columns are transposed for each tile, so their tiles are as tall as can be.
+        for rows in (*spans(n, height if dense else n, columns.stop), columns)
+    ]
+    parallel_map(fill, tiles, "kernel")
+    if halved:
+        mirror(triangle.panels[0], panels[0][0])
+    return triangle
+
+
+def check_square(table: Table, name: str = "With kernel='precomputed', X") -> None:
+    """Refuse affinities that are not between a set of rows and itself."""
+    if table.n != table.p:
+        raise ValueError(f"{name} must be square, and has shape {(table.n, table.p)}.")
+
+
+def _call(function: Callable[[Rows, Rows], Any], a: Points, b: Points, out: Array | None) -> Array:
+    values = function(a.rows, b.rows)
+    values = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    if values.shape != (len(a), len(b)):
+        raise ValueError(
+            f"kernel={function!r} returned shape {values.shape} for blocks of {len(a)} and "
+            f"{len(b)} rows; it must return one value for each pair of rows."
+        )
+    check_finite(values, f"The result of kernel={function!r}")
+    if a is b and abs(values - 1.0 * values.T).max() > 1e-4 * abs(values).max():
+        raise ValueError(
+            f"kernel={function!r} is not symmetric. Pass its matrix with kernel='precomputed', "
+            "which averages it with its transpose."
+        )
+    out = np.empty(values.shape, a.rows.dtype) if out is None else out
+    out[:] = values
+    return out

@@ -1,0 +1,159 @@
+"""Center and scale the rows, so that distances taken from dot products keep their digits.
+
+A ``Scaler`` turns blocks of rows into ``Points``, whose dot products are all that kernels and
+neighbor searches need.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from cksl import _core, _lapack, _scan
+from cksl._input.rows import csr_parts, squared_norms, subtract, with_data
+from cksl._input.table import Table, check_finite, refuse_nonfinite
+from cksl._runtime.state import saved
+from cksl._runtime.threads import parallel_map, spans
+from cksl._types import Array, Rows
+
+# Coordinates are clipped to this many spreads, so that squared distances fit in float32.
+_LIMIT = 1e15
+
+
+@saved
+@dataclass(frozen=True)
+class Points:
+    """Rows in a scaler, with their squared lengths.
+
+    Sparse rows that were centered and then scaled to unit length stay sparse: their dot products
+    are those of ``rows``, less ``offsets[i] · offsets[j, ::-1]``.
+    """
+
+    rows: Rows
+    norms: Array
+    offsets: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def __getitem__(self, index: slice | Array) -> "Points":
+        if isinstance(index, slice) and index == slice(0, len(self)):
+            return self
+        offsets = None if self.offsets is None else self.offsets[index]
+        return Points(self.rows[index], self.norms[index], offsets)
+
+    @cached_property
+    def _columns(self) -> tuple[Array, Array, Array]:
+        return csr_parts(self.rows.tocsc())
+
+    @cached_property
+    def _tiles(self) -> dict[int, list[tuple[slice, "Points"]]]:
+        return {}
+
+    def tiles(self, size: int) -> list[tuple[slice, "Points"]]:
+        """The points in runs of ``size``; kept, so that a sparse run is transposed only once."""
+        if len(self) <= size:
+            return [(slice(0, len(self)), self)]
+        if size not in self._tiles:
+            self._tiles[size] = [(span, self[span]) for span in spans(len(self), size)]
+        return self._tiles[size]
+
+    def dots(self, other: "Points", out: Array | None = None) -> Array:
+        """The dot product of each of these points with each of the others."""
+        if not sparse.issparse(self.rows):
+            return np.matmul(self.rows, other.rows.T, out=out)
+        if out is None:
+            out = np.empty((len(self), len(other)), self.rows.dtype)
+        _scan.sparse_dots(*csr_parts(self.rows), *other._columns, out)
+        if self.offsets is not None and other.offsets is not None:
+            _lapack.subtract_product(out, self.offsets.copy(), other.offsets[:, ::-1].copy())
+        return out
+
+
+@saved
+@dataclass(frozen=True)
+class Scaler:
+    """z = (x − center) · factor, by columns, then divided by √(‖z‖² + softness) if ``unit``.
+
+    A scaler fitted to sparse rows subtracts ``center`` only in columns that are nearly full;
+    ``shift`` is the rest of the mean, in units of z. Dense scalers have no shift.
+    """
+
+    center: Array
+    factor: Array
+    shift: Array | None = None
+    unit: bool = False
+    softness: float = 0
+
+    def __call__(self, rows: Rows, out: Array | None = None) -> Points:
+        """Place a block, dense or sparse, in the format that the scaler was fitted to."""
+        return self.points(self.coordinates(rows, out))
+
+    def points(self, z: Rows) -> Points:
+        """The points with these ``coordinates``, which are overwritten if dense."""
+        norms = squared_norms(z)
+        if not self.unit:
+            return Points(z, norms)
+        if self.shift is None:
+            weights, norms = self._shrink(norms)
+            z *= weights[:, None]
+            return Points(z, norms)
+        along = z @ self.shift - self.shift @ self.shift / 2
+        weights, norms = self._shrink(norms - 2 * along)
+        z = with_data(z, z.data * np.repeat(weights, np.diff(z.indptr)))
+        return Points(z, norms, np.c_[weights * along, weights])
+
+    def _shrink(self, norms: Array) -> tuple[Array, Array]:
+        """What multiplies rows of these squared lengths, and the squared lengths that result."""
+        weights = _inverse_root(norms + self.softness)
+        return weights, (weights > 0) - self.softness * weights**2
+
+    def features(self, rows: Rows) -> Rows:
+        """The placed rows alone, without the cost of their lengths where those are not needed."""
+        return self(rows).rows if self.unit else self.coordinates(rows)
+
+    def coordinates(self, rows: Rows, out: Array | None = None) -> Rows:
+        """(x − center) · factor, as a new block or, if dense and of our dtype, in ``out``."""
+        dtype = self.center.dtype
+        if rows.dtype.itemsize > dtype.itemsize:  # keep the range and digits until scaled
+            wide = replace(self, center=self.center.astype(float), factor=self.factor.astype(float))
+            return wide.coordinates(rows).astype(dtype)
+        if self.shift is not None:
+            if not sparse.issparse(rows):
+                check_finite(rows)
+            z = subtract(sparse.csr_array(rows, dtype=dtype), self.center)
+            data = self.factor.take(z.indices)
+            data *= z.data
+            return with_data(z, data.clip(-_LIMIT, _LIMIT, out=data))
+        rows = np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows, dtype)
+        z = np.empty(rows.shape, dtype) if out is None else out
+        if not _core.standardize(rows, self.center, self.factor, _LIMIT, z):
+            refuse_nonfinite()
+        return z
+
+    def place(self, table: Table, columns: Array | None = None, out: Array | None = None) -> Points:
+        """All the rows of a table, in memory that shares nothing with the caller's.
+
+        ``columns`` may name those of a dense table that are not zero all the way down, and ``out``
+        the memory for its points, which may be its own.
+        """
+        if table.sparse:
+            points = table.take(slice(None), self)
+            return replace(points, rows=points.rows.copy())
+        scaler = self
+        if columns is not None:
+            scaler = replace(self, center=self.center[columns], factor=self.factor[columns])
+        z = np.empty((table.n, len(scaler.center)), table.dtype) if out is None else out
+        norms = np.empty(table.n, table.dtype)
+
+        def fill(block: slice) -> None:
+            rows = table.take(block) if columns is None else table.take(block).take(columns, 1)
+            norms[block] = scaler(rows, z[block]).norms
+
+        parallel_map(fill, table.blocks())
+        return Points(z, norms)
+
+
+def _inverse_root(squares: Array) -> Array:
+    return np.divide(1, np.sqrt(abs(squares)), out=np.zeros_like(squares), where=squares > 0)

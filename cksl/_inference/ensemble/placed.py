@@ -1,0 +1,48 @@
+"""A table's rows in a space, without placing any row twice where that can be helped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cksl._geometry.predictors import KERNEL_BLOCK
+from cksl._geometry.scaling import Points
+from cksl._inference.ensemble.spaces import Space
+from cksl._input.rows import squared_norms
+from cksl._input.table import Table
+from cksl._runtime.threads import even_spans, parallel_map
+from cksl._types import Array
+
+
+@dataclass(frozen=True)
+class Placed:
+    """``table`` in ``space``. If the space was fitted to all its rows, they are ``held``."""
+
+    table: Table
+    space: Space
+    held: Points | None
+
+    def take(self, positions: Array) -> Points:
+        """Some of the points."""
+        return self.table.take(positions, self.space) if self.held is None else self.held[positions]
+
+    def map(
+        self, function: Callable[[Points], Array], stage: str, positions: Array | None = None
+    ) -> Array:
+        """Stack ``function`` of each block of the points, or of those at some positions."""
+        if positions is not None:
+            blocks = np.array_split(positions, len(positions) // KERNEL_BLOCK + 1)
+            return np.concatenate(parallel_map(lambda own: function(self.take(own)), blocks, stage))
+        if self.held is None:
+            return self.table.map(lambda rows: function(self.space(rows)), KERNEL_BLOCK, stage)
+        held, tiles = self.held, even_spans(self.table.n, KERNEL_BLOCK)
+        return np.concatenate(parallel_map(lambda tile: function(held[tile]), tiles, stage))
+
+    def points(self) -> Points:
+        """All the points."""
+        if self.held is not None:
+            return self.held
+        if self.table.sparse:
+            return self.table.take(slice(None), self.space)
+        rows = self.table.map(lambda block: self.space(block).rows, stage="placing")
+        return Points(rows, squared_norms(rows))

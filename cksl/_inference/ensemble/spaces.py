@@ -1,0 +1,130 @@
+"""The spaces in which rows are compared. Each maps a block of rows to ``Points``.
+
+All end by dividing a centered row x by √(‖x‖² + 4 · mean ‖x‖² / d), for rows that spread over d
+dimensions. With many dimensions that is the unit sphere, where the length of a document or the
+brightness of an image no longer counts. With few, the distance from the center is kept.
+
+Sparse rows stay sparse throughout, and give the same dot products as dense ones.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cksl._geometry.scaling import Points, Scaler
+from cksl._geometry.summary import Summary, summarize
+from cksl._inference.ensemble.scatter import Scatter, less_shift
+from cksl._input.rows import times, with_data
+from cksl._input.table import Table
+from cksl._runtime.state import saved
+from cksl._types import Array, Rows
+
+_SOFTNESS = 4  # rows in a plane keep their distance from the center; in 40 dimensions, little
+_TRACE_PROBES = 16  # enough to count dimensions to within a third
+
+
+@saved
+@dataclass(frozen=True)
+class Space:
+    """Rows put in the scaler ``first``, passed through asinh if ``asinh``, and put in ``last``."""
+
+    first: Scaler
+    asinh: bool
+    last: Scaler
+
+    def __call__(self, rows: Rows) -> Points:
+        return self.last(_halfway(rows, self.first, self.asinh, self.last.center.dtype))
+
+
+@saved
+@dataclass(frozen=True)
+class Components:
+    """The principal components of a ``space``, put in the scaler ``last``.
+
+    ``variances`` fall, and ``total`` is the variance along all axes.
+    """
+
+    space: Space
+    axes: Array
+    variances: Array
+    total: float
+    last: Scaler
+
+    def __call__(self, rows: Rows) -> Points:
+        return self.last(self.along_axes(self.space(rows)))
+
+    def along_axes(self, points: Points) -> Array:
+        """The coordinates of points of ``space``."""
+        return less_shift(times(points.rows, self.axes), points, self.space.last, self.axes)
+
+
+def plain_space(sample: Summary, dtype: Any) -> tuple[Space, Points]:
+    """The space of the columns in their own units, and the sample's points in it."""
+    first = sample.scaler()
+    halfway = _all_halfway(sample.table, first, False, dtype)
+    last = _soften(summarize(halfway).scaler(), mean_square=1, dimensions=halfway.p)
+    return Space(first, False, last), last.place(halfway, out=halfway.data)
+
+
+def standardized_space(
+    sample: Summary, dtype: Any, rng: np.random.Generator
+) -> tuple[Space, Points]:
+    """As ``plain_space``, with columns standardized before and after asinh shortens their tails."""
+    first = _standardizing(sample)
+    halfway = _all_halfway(sample.table, first, True, dtype)
+    last = _standardizing(summarize(halfway))
+    points, trace = last.place(halfway, out=halfway.data), int(np.count_nonzero(last.factor))
+    probes = rng.standard_normal((halfway.p, _TRACE_PROBES))
+    trace_of_square = np.square(Scatter(points, last).product(probes)).sum(axis=0).mean()
+    last = _soften(last, mean_square=trace, dimensions=trace**2 / trace_of_square)
+    return Space(first, True, last), last.points(points.rows)
+
+
+def principal_components(
+    space: Space, points: Points, count: int, rng: np.random.Generator
+) -> Components:
+    """The top ``count`` components of a sample's points."""
+    scatter = Scatter(points, space.last)
+    variances, axes, mean = scatter.top(count, rng)
+    total = variances.sum()
+    last = _soften(Scaler(mean, np.ones_like(mean)), total, total**2 / (variances @ variances))
+    return Components(space, axes, variances, scatter.trace(), last)
+
+
+def _all_halfway(table: Table, scaler: Scaler, asinh: bool, dtype: Any) -> Table:
+    step = partial(_halfway, scaler=scaler, asinh=asinh, dtype=dtype)
+    return Table(table.take(slice(None), step) if table.sparse else table.map(step))
+
+
+def _halfway(rows: Rows, scaler: Scaler, asinh: bool, dtype: Any) -> Rows:
+    z = scaler.coordinates(rows).astype(dtype, copy=False)
+    if not asinh:
+        return z
+    if scaler.shift is None:
+        return np.arcsinh(z, out=z)
+    # Taking away what a zero would become, the same all down a column, keeps the rows sparse.
+    shift = scaler.shift.astype(dtype)[z.indices]
+    return with_data(z, np.arcsinh(z.data - shift) + np.arcsinh(shift))
+
+
+def _standardizing(sample: Summary) -> Scaler:
+    """The scaler in which each column has variance 1, or is left out if it is constant."""
+    scaler, table = sample.scaler(), sample.table
+
+    def sums_of_squares(rows: Rows) -> Array:
+        z = scaler.coordinates(rows)
+        if sparse.issparse(z):
+            return np.bincount(z.indices, np.square(z.data, dtype=np.float64), table.p)
+        return np.einsum("ij,ij->j", z, z).astype(np.float64)
+
+    variances = table.sum(sums_of_squares) / table.n
+    if scaler.shift is not None:
+        variances -= np.square(scaler.shift, dtype=np.float64)
+    return sample.scaler(np.where(variances > 0, sample.spread * np.sqrt(abs(variances)), np.inf))
+
+
+def _soften(scaler: Scaler, mean_square: float, dimensions: float) -> Scaler:
+    return replace(scaler, unit=True, softness=float(_SOFTNESS * mean_square / dimensions))

@@ -1,0 +1,43 @@
+"""What each label would be predicted as if it were hidden, without refitting.
+
+Every method here is Gaussian-process regression: f = C[:, l] a with a = (C_ll + s I)⁻¹ y, where C
+is a function of K. Without label i, its prediction is y_i − a_i / [(C_ll + s I)⁻¹]_ii.
+"""
+
+import numpy as np
+
+from cksl import _lapack
+from cksl._linalg.solvers.small import eigh
+from cksl._types import Array
+
+_FEW_NOISES = 3  # up to here, inverting for each costs less than one diagonalization
+_ROUNDING = 1e-3  # a negative eigenvalue this small, beside C and the noise, is left as it is
+
+
+def inverses(covariance: Array, noises: Array) -> Array:
+    """(C + s I)⁻¹ for each noise s. Negative eigenvalues of C count as 0."""
+    if len(noises) <= _FEW_NOISES:
+        size = min(covariance.trace() / len(covariance), noises.min())
+        shifts = np.append(_ROUNDING * size, noises)[:, None, None]
+        shifted = np.add(covariance, shifts * np.eye(len(covariance)), order="C")
+        if _lapack.cholesky(shifted[0]) and all(map(_lapack.invert, shifted[1:])):
+            return shifted[1:]
+    values, vectors = eigh(covariance)
+    return vectors / (np.maximum(values, 0) + noises[:, None, None]) @ vectors.T
+
+
+def leave_out(inverse: Array, targets: Array) -> tuple[Array, Array]:
+    """The weights a, and by how much each target exceeds its prediction from the others."""
+    weights = inverse @ targets
+    return weights, weights / inverse.diagonal(axis1=-2, axis2=-1)[..., None]
+
+
+def held_out(covariance: Array, targets: Array, noises: Array) -> Array:
+    """Held-out predictions of the targets, for each noise s.
+
+    ``covariance`` is C[seen, rows], where the rows that are fitted come first among those seen.
+    Those are predicted by leaving each out, and the rest from all of them.
+    """
+    count = covariance.shape[1]
+    weights, residuals = leave_out(inverses(covariance[:count], noises), targets[:count])
+    return np.concatenate([targets[:count] - residuals, covariance[count:] @ weights], axis=1)

@@ -1,0 +1,160 @@
+"""Choose the centered kernel's α and QLDS's (α_l, α_u) from the labels alone.
+
+Candidates are judged by how well their held-out predictions correlate with the labels, class by
+class. A few labels leave the best one in doubt, so the choice is the candidate that agrees most
+with all the others, each weighted by its likelihood. One Krylov space or Chebyshev sweep from the
+labeled rows serves the whole grid.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cksl._inference.leave_one_out import held_out
+from cksl._linalg.operators.base import Operator
+from cksl._linalg.solvers.filters import Filter, Moments, Ritz
+from cksl._runtime.sampling import evenly
+from cksl._types import Array
+
+# α = (1 + t) · top(K), for these t.
+GAPS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
+ALPHAS_L = np.array([0, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e6])
+ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 1])
+
+_MOST_FITTED = 64  # on a graph, each label that is fitted costs one column of every product
+_MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
+_MOST_CLASSES = 16
+GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
+# With two classes the top eigenvector is so often the answer that its candidate starts this far
+# ahead in log-likelihood. QLDS has ten times as many rivals.
+_LEADS = {"alpha": 2, "qlds": 7}
+_TRUST = 0.7  # held-out predictions share their training labels, and count for less than new ones
+
+
+class Trial:
+    """A sample of the labels, and the functions of K / top at their rows."""
+
+    def __init__(
+        self, kernel: Operator, spectrum: tuple[float, float], rows: Array, targets: Array
+    ) -> None:
+        self.top = top = spectrum[1]
+        codes = targets.argmax(axis=1)
+        order, count = _sample(kernel, rows, targets, codes)
+        self.classes = targets.shape[1]
+        one_hot = codes[order, None] == np.unique(codes[order])
+        self.targets = one_hot - one_hot[:count].mean(axis=0)
+        # A class's only label cannot be predicted without itself, and one class alone has no rival.
+        self.judged = one_hot.sum(axis=0) > 1
+        self.judged &= self.judged.sum() > 1
+        self.covariance: Moments | Ritz
+        if kernel.is_graph:
+            interval = (spectrum[0] - 0.05 * (top - spectrum[0]), top)
+            degree = int(2 * math.sqrt((top - interval[0]) / (GRAPH_GAP * top)))
+            self.covariance = Moments(kernel, rows[order], count, degree, interval)
+        else:
+            self.covariance = Ritz(kernel, rows[order], count, min(4 + 40 // count, 9))
+        self.least_gap = GRAPH_GAP if kernel.is_graph else 1e-5
+
+    def predict(self, function: Filter, noises: Array) -> Array:
+        """Held-out predictions under the covariance ``function``(K / top), for each noise."""
+        covariance = self.covariance(lambda values: function(values / self.top))
+        return held_out(covariance, self.targets, noises)
+
+    def correlation(self, predictions: Array) -> Array:
+        """The mean over classes of the correlation between predictions and labels."""
+        u, y = _standardized(predictions), _standardized(self.targets)
+        return (u * y).mean(axis=-2)[..., self.judged].mean(axis=-1)
+
+    def accuracy(self, predictions: Array) -> Array:
+        """The share of labels that the standardized predictions get right."""
+        winners = _standardized(predictions).argmax(axis=-1)
+        return np.mean(winners == self.targets.argmax(axis=1), axis=-1)
+
+    def choose(self, predictions: Array, usual: int, lead: float) -> int:
+        """The safest candidate. With two classes, the ``usual`` one starts with a lead."""
+        if not self.judged.any():
+            return usual
+        # The log-likelihood of two Gaussians with the separation that the correlation implies.
+        r = np.minimum(self.correlation(predictions), 0.99)
+        merits = -_TRUST * len(self.targets) / 2 * np.log1p(-r * abs(r))
+        merits[usual] += lead * (self.classes == 2)
+        flat = _standardized(predictions).reshape(len(predictions), -1)
+        return int(np.argmax(flat @ (np.exp(merits - merits.max()) @ flat)))
+
+
+def choose_alpha(trial: Trial, order: int, label_weight: float) -> float:
+    """α / top(K) for the centered kernel, whose covariance is (I − K/α)^−order."""
+    alphas = 1 + GAPS[(trial.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
+
+    def predict(alpha: float) -> Array:
+        # The identity in C acts as noise, so it moves there.
+        noise = np.array([1 + alpha**order / label_weight])
+        return trial.predict(lambda v: (1 - v / alpha) ** -order - 1, noise)[0]
+
+    close = trial.classes == 2 or trial.least_gap == GRAPH_GAP
+    usual = int(np.searchsorted(alphas, 1.01 if close else 2))
+    return alphas[trial.choose(np.array(list(map(predict, alphas))), usual, _LEADS["alpha"])]
+
+
+def qlds_grids(alpha_l: Any, alpha_u: Any, reg: float, n: int) -> tuple[Array, Array]:
+    """The values to try for each weight: the one given, or a grid if that is "auto"."""
+    useful = ALPHAS_L[: np.searchsorted(ALPHAS_L, 10 * n, side="right")]  # more only interpolates
+    return (
+        reg * useful if alpha_l == "auto" else np.array([alpha_l]),
+        reg * ALPHAS_U if alpha_u == "auto" else np.array([alpha_u]),
+    )
+
+
+def choose_qlds(
+    trial: Trial, reg: float, alphas_l: Array, alphas_u: Array, selection: str, share: float
+) -> tuple[float, float]:
+    """The best pair on the grid, for λ = reg · top(K), when this share of the rows is labeled.
+
+    The covariance is K (λ − α_u K)⁻¹.
+    """
+
+    def predict(alpha_u: float) -> Array:
+        pole = max(reg, alpha_u * (1 + trial.least_gap))
+        # With both weights at 0 the noise is infinite; any large value ranks the rows alike.
+        noises = 1 / np.maximum(alphas_l + alpha_u, 1e-6)
+        return trial.predict(lambda v: v / (pole - alpha_u * v), noises)
+
+    predictions = np.concatenate(list(map(predict, alphas_u)))
+    # With two classes the top eigenvector usually leads, short of the pole where a label or two
+    # could flip its sign, and the labels pull a tenth as hard. With more, the labels lead.
+    pull, alpha_u = (0.1, 0.97 * reg) if trial.classes == 2 else (10, reg / 2)
+    usual = abs(alphas_u - alpha_u).argmin() * len(alphas_l)
+    usual += abs(np.log(abs(alphas_l) * share / (pull * reg) + 1e-9)).argmin()
+    if selection == "cv" and trial.judged.any():  # the correlation only breaks ties
+        best = int(np.argmax(trial.accuracy(predictions) + 1e-4 * trial.correlation(predictions)))
+    else:
+        best = trial.choose(predictions, int(usual), _LEADS["qlds"])
+    return float(alphas_l[best % len(alphas_l)]), float(alphas_u[best // len(alphas_l)])
+
+
+def _standardized(values: Array) -> Array:
+    centered = values - values.mean(axis=-2, keepdims=True)
+    return centered / np.maximum(np.sqrt((centered**2).mean(axis=-2, keepdims=True)), 1e-150)
+
+
+def _sample(kernel: Operator, rows: Array, targets: Array, codes: Array) -> tuple[Array, int]:
+    """The labels to look at, and how many of the first are to be fitted.
+
+    They are spread evenly over how typical they are of their class, so that the sample does not
+    depend on the order of the rows or the names of the classes.
+    """
+    if len(rows) <= _MOST_FITTED:
+        return np.arange(len(rows)), len(rows)
+    typical = kernel.combine(rows, targets)[rows, codes]
+    counts = np.bincount(codes)
+    classes = np.lexsort((np.bincount(codes, typical), -counts))[:_MOST_CLASSES]
+    classes = classes[counts[classes] > 0]
+    fitted, others = [], []
+    for code in classes:
+        members = np.flatnonzero(codes == code)
+        members = members[evenly(typical[members], _MOST_SEEN // len(classes))]
+        chosen = evenly(typical[members], _MOST_FITTED // len(classes))
+        fitted.append(members[chosen])
+        others.append(np.delete(members, chosen))
+    return np.concatenate(fitted + others), sum(map(len, fitted))

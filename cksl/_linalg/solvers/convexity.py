@@ -1,0 +1,32 @@
+"""QLDS's loss is strictly convex if and only if λ is above every eigenvalue of −diag(d) K."""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigs
+
+from cksl._linalg.operators.base import Operator
+from cksl._runtime.sampling import noise
+from cksl._types import Array
+
+
+def check_convex(
+    kernel: Operator, top: float, rows: Array, reg: float, alpha_l: float, alpha_u: float
+) -> None:
+    """Raise a ``ValueError`` unless the loss with λ = reg · top is convex."""
+    if max(alpha_u, -alpha_l) <= reg:
+        return
+    weights = np.full((kernel.n, 1), alpha_u / top)
+    weights[rows] = -alpha_l / top
+    if kernel.n <= 100:
+        values = np.linalg.eigvals(weights * kernel.to_array())
+    else:
+        shape, start = (kernel.n, kernel.n), noise(kernel.n, 1)[:, 0]
+        weighted = LinearOperator(
+            shape, lambda x: weights * kernel.product(x[:, None]), dtype=float
+        )
+        values = eigs(weighted, 1, which="LR", v0=start, tol=1e-10, return_eigenvectors=False)
+    least = values.real.max()
+    if reg <= least:
+        raise ValueError(
+            f"The loss is not convex with alpha_l={alpha_l}, alpha_u={alpha_u} and reg={reg}. "
+            f"Raise reg above {least:.6g}, or lower alpha_u."
+        )

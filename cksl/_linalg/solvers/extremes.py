@@ -1,0 +1,65 @@
+"""The ends of an operator's spectrum, by the Lanczos method."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cksl._linalg.operators.base import Operator
+from cksl._linalg.solvers.krylov import Krylov
+from cksl._linalg.solvers.small import eigh
+from cksl._runtime import progress
+from cksl._runtime.sampling import noise
+
+_FULL_ORDER = 48  # up to here all the eigenvalues cost less than the iteration's overhead
+# A block is not free where the matrix stays in cache, or is no larger than a few bases would be.
+_CACHED_VALUES, _SHORT_ROWS = 2_000_000, 500
+_BLOCK = 6
+
+
+def extremes(operator: Operator) -> tuple[float, float]:
+    """(bottom, top). The top is accurate, and the bottom an estimate from above."""
+    tolerance = max(1e-10, 4 * float(np.finfo(operator.dtype).eps))
+    if operator.n <= _FULL_ORDER:
+        values = np.linalg.eigvalsh(operator.to_array().astype(np.float64))
+        return values[0], values[-1]
+    if operator.is_graph:  # the top eigenvalues of a graph lie close together
+        return _by_recurrence(operator, max(tolerance, 1e-8))
+    if operator.work <= max(_CACHED_VALUES, _SHORT_ROWS * operator.n):
+        return _by_recurrence(operator, tolerance)
+    return _by_blocks(operator, tolerance)
+
+
+def _by_blocks(operator: Operator, tolerance: float) -> tuple[float, float]:
+    space = Krylov(operator, noise(operator.n, _BLOCK))
+    while space.advance():
+        values, vectors = eigh(space.matrix)
+        residual, size = space.remainder(vectors[:, -1:])[0], abs(values).max()
+        # The error is about the squared residual over the gap to the next eigenvalue.
+        gap = max(values[-1] - values[-2], residual)
+        if space.steps > 2 and residual**2 <= tolerance * size * gap:
+            break
+        progress.report("spectrum", 1 - 8 / (8 + space.steps))
+    return values[0], values[-1]
+
+
+def _by_recurrence(operator: Operator, tolerance: float) -> tuple[float, float]:
+    """Three terms and no basis: lost orthogonality repeats eigenvalues but does not move them."""
+    q = operator.cast(noise(operator.n, 1))
+    q /= np.linalg.norm(q)
+    previous, beta, top, next_look = q, 0.0, -np.inf, 8
+    diagonal: list[float] = []
+    beside: list[float] = []
+    while True:
+        image = operator.product(q)
+        image -= beta * previous
+        diagonal.append(float(np.vdot(q, image)))
+        image -= diagonal[-1] * q
+        beta = float(np.linalg.norm(image.astype(np.float64, copy=False)))
+        exhausted = beta <= tolerance * max(beside, default=0)
+        if exhausted or len(diagonal) >= next_look:
+            values = lapack.dsterf(diagonal, beside)[0] if beside else diagonal
+            if exhausted or values[-1] - top <= tolerance * max(-values[0], values[-1]):
+                return values[0], values[-1]
+            top, next_look = values[-1], next_look + 2 + next_look // 8
+            progress.report("spectrum", 1 - 100 / (100 + next_look))
+        beside.append(beta)
+        previous, q = q, image / beta

@@ -1,0 +1,116 @@
+"""Methods built on the Laplacian of nonnegative affinities W, with degrees d = W 1.
+
+Each of the four Laplacians is σ T⁻¹ (I − N) T for a symmetric N and a diagonal T, so the solvers
+of the centered kernel serve it with α = 1.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cksl._linalg.operators.base import Affinities
+from cksl._linalg.solvers import iterative
+from cksl._linalg.solvers.eigenvectors import top_eigenvectors
+from cksl._linalg.solvers.solve import (
+    Solution,
+    by_class,
+    iteration_limit,
+    refuse_unconverged,
+    solve,
+    tolerance,
+)
+from cksl._linalg.solvers.system import clamped, in_units
+from cksl._types import Array
+
+
+@dataclass(frozen=True)
+class Laplacian:
+    """σ T⁻¹ (I − N) T. ``null`` spans the null space of I − N on a connected graph."""
+
+    normalized: Affinities  # N
+    t: Array
+    null: Array
+    sigma: float = 1
+
+
+def laplacian(w: Affinities, kind: str) -> Laplacian:
+    """D − W, I − D^−½ W D^−½, I − D⁻¹ W, or that last one for the weights D⁻¹ W D⁻¹."""
+    d, ones = w.degrees(), np.ones(w.n)
+    if kind == "combinatorial":
+        sigma = d.max() or 1
+        return Laplacian(w.rescaled(ones / np.sqrt(sigma), 1 - d / sigma), ones, ones, sigma)
+    d[d == 0] = 1  # a labeled row without edges
+    if kind == "geometric":
+        return laplacian(w.rescaled(d.mean() ** 0.5 / d), "random_walk")
+    root = np.sqrt(d)
+    return Laplacian(w.rescaled(1 / root), root if kind == "random_walk" else ones, root)
+
+
+def harmonic(
+    w: Affinities, rows: Array, targets: Array, kind: str, order: int, weight: float, **options: Any
+) -> Solution:
+    """Minimize the energy of Laplacian^order, with the labels clamped or weighted."""
+    if kind == "combinatorial" and order == 1 and weight == np.inf:
+        kind = "random_walk"  # the same solution from a better conditioned system
+    lap = laplacian(w, kind)
+    system = clamped(lap.normalized, rows, 1, 1, order, in_units(weight, lap.sigma, order))
+    solution = solve(system, lap.t[rows, None] * targets, **options)
+    return replace(solution, f=solution.f / lap.t[:, None])
+
+
+def poisson(
+    w: Affinities, parts: Array, rows: Array, targets: Array, tol: Any, max_iter: int | None
+) -> Solution:
+    """Solve (D − W) f = ỹ, with the degree-weighted mean of f at zero.
+
+    Where the graph falls into ``parts``, the labels of one need not sum to zero and there is no
+    solution. Each part is then solved for its labels less their mean, and that mean is added at
+    the size of the largest score, as it would dominate if faint edges joined the parts.
+    """
+    lap, tol = laplacian(w, "random_walk"), tolerance(w.dtype, tol)
+    limit = max_iter or max(iteration_limit(w, 1, False), w.n)
+    return by_class(partial(_poisson, lap, parts, rows, tol=tol, limit=limit), targets)
+
+
+def _poisson(
+    lap: Laplacian, parts: Array, rows: Array, targets: Array, tol: float, limit: int
+) -> Solution:
+    means = _means_by_part(targets, np.ones(len(rows)), parts[rows])
+    sources = targets - means[parts[rows]]
+    sources[abs(sources) < 1e-12] = 0  # rounding, in a part whose labels all agree
+    b = lap.normalized.padded(rows, sources / lap.t[rows, None])
+    system = clamped(lap.normalized, rows[:0], 1, 1, 1, np.inf)
+    h, residual, steps = iterative.conjugate_gradient(system, b, tol, limit)
+    if residual > tol:
+        refuse_unconverged(residual, tol, steps)
+    f = h / lap.t[:, None]
+    f -= _means_by_part(f, lap.t**2, parts)[parts]
+    return Solution(f + means[parts] * (abs(f).max() or 1), "iterative", steps, residual)
+
+
+def _means_by_part(values: Array, weights: Array, parts: Array) -> Array:
+    sums = [np.bincount(parts, weights * column) for column in values.T]
+    return np.transpose(sums) / np.bincount(parts, weights)[:, None]
+
+
+def usual_eigenvectors(counts: Array) -> int:
+    """How many to use for classes with these numbers of labels."""
+    return max(min(len(counts) * int(counts.min()) // 5, 100), len(counts) - 1)
+
+
+def eigenmap(
+    w: Affinities, parts: Array, rows: Array, targets: Array, kind: str, count: int
+) -> Array:
+    """Least squares on the ``count`` smoothest nonconstant eigenvectors of the Laplacian.
+
+    Where the graph falls into ``parts``, the contrasts between them are used as well.
+    """
+    lap = laplacian(w, kind)
+    null = (parts[:, None] == np.arange(parts.max() + 1)) * lap.null[:, None]
+    null /= np.linalg.norm(null, axis=0)
+    smooth = top_eigenvectors(lap.normalized, null, min(count, w.n - null.shape[1]))
+    contrasts = null @ np.linalg.svd((lap.null @ null)[None])[2][1:].T
+    features = np.c_[contrasts, smooth] / lap.t[:, None]
+    return features @ np.linalg.lstsq(features[rows], targets, rcond=1e-8)[0]
