@@ -7,6 +7,7 @@ have, so ``threadpoolctl``, ``OMP_NUM_THREADS`` and joblib's limits all apply.
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,7 @@ _CORES = os.cpu_count() or 1
 _THREADED_ORDER = 600  # on a smaller matrix, waking the threads of BLAS costs more than they save
 # Whether this thread is in a map that keeps all the threads busy, so that inner maps need none.
 _sharing: ContextVar[bool] = ContextVar("sharing", default=False)
+_cap: ContextVar[int] = ContextVar("cap", default=sys.maxsize)
 
 
 @cache
@@ -101,9 +103,19 @@ def blas_threads(order: int) -> Iterator[None]:
         _process.hold(+lent)
 
 
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Cap ``thread_count`` inside this block, for work whose memory grows with its threads."""
+    token = _cap.set(max(1, min(count, _cap.get())))
+    try:
+        yield
+    finally:
+        _cap.reset(token)
+
+
 def thread_count() -> int:
     """How many threads to use, inside ``own_threads``."""
-    return min(_process.blas_threads, default=_CORES)
+    return min(min(_process.blas_threads, default=_CORES), _cap.get())
 
 
 def spans(n: int, size: int, start: int = 0) -> list[slice]:
