@@ -65,7 +65,8 @@ def test_poisson(kernel, n):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("method", ["laplace", "poisson"])
 def test_agrees_with_graphlearning(method):
-    ssl = pytest.importorskip("graphlearning").ssl
+    from graphlearning import ssl
+
     X, y, _ = mixture(300)
     W, rows = sparse.csr_matrix(knn_graph(X)), np.flatnonzero(y >= 0)
     theirs = getattr(ssl, method)(W, tol=1e-10).fit(rows, y[rows])

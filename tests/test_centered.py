@@ -253,3 +253,17 @@ def test_labels_cross_a_long_graph():
         row = np.square(X - (x, 0.5)).sum(axis=1).argmin()
         y[row] = truth[row]
     assert np.mean(CenteredKernelClassifier("knn").fit_predict(X, y) == truth) > 0.95
+
+
+def test_alpha_auto_follows_the_labels_when_the_clusters_are_not_the_classes():
+    X, y, truth = mixture(600, p=10, k=2, per_class=30, distance=4)
+    clustered = X + np.outer(np.random.default_rng(1).choice([-4, 4], 600), np.eye(10)[-1])
+
+    def relative_alpha(rows):
+        model = CenteredKernelClassifier().fit(rows, y)
+        return model.alpha_ / top(kernel_matrix(rows, "rbf"))
+
+    assert relative_alpha(X) < 1.2 < relative_alpha(clustered)
+    usual = CenteredKernelClassifier(alpha=1.01).fit(clustered, y).scores_.argmax(axis=1)
+    chosen = CenteredKernelClassifier().fit(clustered, y).scores_.argmax(axis=1)
+    assert np.mean(chosen == truth) > np.mean(usual == truth) + 0.05

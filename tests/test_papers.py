@@ -6,11 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 import cksl
-
-pytest.importorskip("matplotlib")
-pytest.importorskip("tqdm")
-command = pytest.importorskip("asv_benchmarks.papers.__main__")
-sweeps = pytest.importorskip("asv_benchmarks.papers.sweeps")
+from asv_benchmarks.papers import __main__ as command
+from asv_benchmarks.papers import sweeps
 
 X = np.random.default_rng(0).normal(size=(30, 4))
 W = np.exp(-cdist(X, X, "sqeuclidean") / 4)
