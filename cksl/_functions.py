@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cksl._geometry.kernels import fit_kernel, kernel_triangle
-from cksl._geometry.neighbors import Neighbors
-from cksl._geometry.representations.exact import read_affinities
-from cksl._geometry.summary import summarize
+from cksl._geometry.nodes import Nodes
+from cksl._geometry.pairwise import read_affinities
+from cksl._geometry.spec import KernelSpec
 from cksl._input.labels import read_labels
 from cksl._input.parameters import FINITE, check, check_parameters
 from cksl._input.table import Table, check_finite, read_table
-from cksl._linalg.operators.base import Affinities, Centered, Operator
-from cksl._linalg.operators.graph import neighbor_graph, normalized
-from cksl._linalg.operators.triangle import Triangle
+from cksl._linalg.operators.base import Operator
 from cksl._linalg.solvers import path, system
 from cksl._linalg.solvers.solve import solve as solve_system
 from cksl._runtime import memory
@@ -55,19 +52,11 @@ def centered_kernel(
     result = _output(out, table)
     buffer = result if result.flags.c_contiguous else result.T
     with own_threads():
-        if kernel == "precomputed":
-            centered = Centered(read_affinities(table, "With kernel='precomputed', X")[0])
-        elif kernel == "knn":
-            points = summarize(table).scaler().place(table)
-            neighbors = Neighbors(points).among_themselves(min(n_neighbors, table.n - 1))
-            centered = normalized(neighbor_graph(*neighbors))
-        else:
-            function = fit_kernel(summarize(table), kernel, gamma, degree, coef0)[0]
-            points = function.scaler.place(table)
-            centered = Centered(kernel_triangle(function, points, Triangle.view(buffer)))
-        centered.to_array(buffer)
-        if kernel == "linear":
-            buffer *= function.unit
+        spec = KernelSpec(kernel, gamma, degree, coef0, n_neighbors)
+        geometry = spec.build_pairwise(Nodes(table), buffer)
+        geometry.centered.to_array(buffer)
+        if geometry.unit != 1:
+            buffer *= geometry.unit
     return result
 
 
@@ -123,10 +112,10 @@ def solve(
     flags = getattr(table.data, "flags", None)
     overwrite = bool(overwrite and flags and flags.writeable and table.data.dtype == table.dtype)
     with own_threads():
-        kernel, rows, targets = _problem(table, y, unlabeled, overwrite)
+        centered, rows, targets = _problem(table, y, unlabeled, overwrite)
         sigma = max(abs(alpha), float(abs(table.data.diagonal()).max())) or 1.0
         weight = system.in_units(label_weight, sigma, order)
-        clamped = system.clamped(kernel, rows, alpha, sigma, order, weight)
+        clamped = system.clamped(centered, rows, alpha, sigma, order, weight)
         buffer = table.data if overwrite and table.data.flags.c_contiguous else None
         return _squeeze(solve_system(clamped, targets, solver, tol, max_iter, buffer).f)
 
@@ -199,9 +188,9 @@ def _problem(
     table: Table, y: Any, unlabeled: Any, overwrite: bool = False
 ) -> tuple[Operator, Array, Array]:
     labels = read_labels(y, unlabeled, like=table.data)
-    kernel: Affinities = read_affinities(table, "K", overwrite)[0]
+    centered = read_affinities(table, "K", overwrite)[0]
     targets = labels.centered()
-    return kernel, labels.rows, np.diff(targets) if len(labels.classes) == 2 else targets
+    return centered, labels.rows, np.diff(targets) if len(labels.classes) == 2 else targets
 
 
 def _squeeze(f: Array) -> Array:

@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 from cksl import CenteredKernelClassifier, QLDSClassifier
-from cksl._geometry.representations import choose, low_rank
+from cksl._geometry import spec
+from cksl._inference import problem
 
 SHAPES = [(90, 6), (600, 6), (70, 200)]  # direct, iterative, and more columns than rows
 
@@ -160,8 +161,8 @@ def test_nystrom_approaches_the_exact_kernel(dtype, rank, p, tol):
 def test_rank_auto_moves_to_nystrom(monkeypatch):
     X, y, _ = mixture(900, p=10)
     exact = CenteredKernelClassifier().fit(X, y)
-    monkeypatch.setattr(choose, "_EXACT_ROWS", 800)
-    monkeypatch.setattr(choose, "_RANKS", (200, 200))
+    monkeypatch.setattr(spec, "_EXACT_ROWS", 800)
+    monkeypatch.setattr(spec, "_RANKS", (200, 200))
     model = CenteredKernelClassifier().fit(X, y)
     assert model.rank_ == 200
     assert np.mean(model.transduction_ == exact.transduction_) > 0.98
@@ -171,7 +172,7 @@ def test_rank_auto_moves_to_nystrom(monkeypatch):
 @pytest.mark.parametrize("alpha_l", [5, 1e6])
 @pytest.mark.parametrize("columns", ["plain", "repeated", "unlike units", "absent from the labels"])
 def test_many_labels_are_reduced_without_loss(monkeypatch, columns, alpha_l, alpha_u):
-    monkeypatch.setattr(low_rank, "_MOST_LABELS", 30)
+    monkeypatch.setattr(problem, "_MOST_LABELS", 30)
     X, y, _ = mixture(400, per_class=80)
     X = {
         "plain": X,
@@ -187,8 +188,8 @@ def test_many_labels_are_reduced_without_loss(monkeypatch, columns, alpha_l, alp
 @pytest.mark.parametrize("kernel", ["linear", "cosine"])
 @pytest.mark.parametrize("k", [2, 3])
 def test_wide_rows_without_a_kernel_matrix(monkeypatch, k, kernel, form):
-    monkeypatch.setattr(choose, "_DUAL_ROWS", 0)
-    monkeypatch.setattr(choose, "_SPARSE_DUAL_ROWS", 0)
+    monkeypatch.setattr(spec, "_DUAL_ROWS", 0)
+    monkeypatch.setattr(spec, "_SPARSE_DUAL_ROWS", 0)
     X, y, _ = mixture(70, 200, k)
     X *= abs(X) > 0.3
     K, model = kernel_matrix(X, kernel), QLDSClassifier(5, 0.7, kernel=kernel).fit(form(X), y)

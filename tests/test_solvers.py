@@ -16,7 +16,7 @@ from cksl._linalg.operators.triangle import Triangle
 from cksl._linalg.solvers import direct
 from cksl._linalg.solvers.eigenvectors import top_eigenvectors
 from cksl._linalg.solvers.extremes import extremes
-from cksl._linalg.solvers.filters import Moments, Ritz
+from cksl._linalg.solvers.filters import ChebyshevFilters, RitzFilters
 
 
 @pytest.mark.parametrize("n", [20, 300, 2100])
@@ -27,12 +27,12 @@ def test_top_eigenvalue(n, repeats):
     assert extremes(DenseFactor(Table(basis * values**0.5)))[1] == pytest.approx(1, abs=1e-9)
 
 
-@pytest.mark.parametrize("kind", [Ritz, Moments])
+@pytest.mark.parametrize("kind", [RitzFilters, ChebyshevFilters])
 def test_filters(kind):
     rng = np.random.default_rng(0)
     U, values = np.linalg.qr(rng.standard_normal((80, 80)))[0], np.linspace(-0.5, 1, 80)
     operator, seen = Triangle.view(U * values @ U.T), np.array([5, 1, 70, 9, 33])
-    filters = kind(operator, seen, 3, *([20] if kind is Ritz else [40, (-0.5, 1)]))
+    filters = kind(operator, seen, 3, *([20] if kind is RitzFilters else [40, (-0.5, 1)]))
     assert_close(
         filters(lambda v: v / (1.5 - v)), (U * values / (1.5 - values) @ U.T)[seen][:, seen[:3]]
     )

@@ -4,12 +4,14 @@ from typing import Any
 
 from cksl._estimators.base import Classifier
 from cksl._estimators.documentation import documented
+from cksl._geometry.nodes import Nodes
 from cksl._inference.decision import Decision, Evidence, mixture
 from cksl._inference.ensemble.fit import fit_ensemble
-from cksl._inference.learned import Learned
+from cksl._inference.result import Result
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
 from cksl._input.table import Table
+from cksl._types import Array
 
 
 @documented
@@ -87,11 +89,20 @@ class AutoClassifier(Classifier):
     def _decide(self, evidence: Evidence) -> Decision:
         return mixture(evidence, steps=1)  # the graphs have followed the clusters already
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
+    def _nodes(self, table: Table, labeled: Array) -> Nodes:
         if table.distributed:
             raise ValueError(
                 "AutoClassifier needs all the rows on one machine, and X is a Dask array. Use "
                 "CenteredKernelClassifier or QLDSClassifier, or pass X.compute()."
             )
-        learned, self.view_weights_ = fit_ensemble(table, labels, read_generator(self.random_state))
-        return learned
+        return Nodes(table, labeled, merge=True)
+
+    def _geometry_parameters(self, nodes: Nodes) -> Any:
+        return self.random_state
+
+    def _build(self, nodes: Nodes, **data: Any) -> Nodes:
+        return nodes
+
+    def _learn(self, nodes: Nodes, labels: Labels) -> Result:
+        result, self.view_weights_ = fit_ensemble(nodes, labels, read_generator(self.random_state))
+        return result

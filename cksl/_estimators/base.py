@@ -1,8 +1,13 @@
-"""What all estimators share: reading input, deciding, predicting and saving."""
+"""What all estimators share: reading input, deciding, predicting and saving.
+
+A fit reads X and y, picks the nodes, builds a geometry on them without the labels, learns scores
+from the geometry and the labels, and turns the scores into classes.
+"""
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -11,11 +16,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
+from cksl._estimators.warm_start import KeptGeometry, fingerprint
+from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
 from cksl._inference.accuracy import calibrate
 from cksl._inference.decision import Decision, mixture
 from cksl._inference.evidence import Evidence, gather
-from cksl._inference.learned import Learned
+from cksl._inference.result import Result
 from cksl._inference.suggestions import suggest
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_class_weight, read_prior
@@ -24,6 +31,7 @@ from cksl._runtime import progress, state
 from cksl._runtime.threads import own_threads
 from cksl._types import Array, Rows
 
+CALLER = 4  # the stack level of the user's call, seen from a step of ``_fit``
 _UNREACHED = (
     "rows lie in components of the graph that hold no label, so their classes are guesses. Label "
     "one row in each, or join them with more neighbors or a lower gamma."
@@ -31,7 +39,7 @@ _UNREACHED = (
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
-    """A semi-supervised classifier. Subclasses say how to ``_learn`` scores."""
+    """A semi-supervised classifier. Subclasses write the four abstract methods."""
 
     class_prior: Any
     class_weight: Any
@@ -40,8 +48,20 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     verbose: bool
 
     @abstractmethod
-    def _learn(self, table: Table, labels: Labels) -> Learned:
-        """Compute the scores, and set the fitted attributes that are the subclass's own."""
+    def _nodes(self, table: Table, labeled: Array) -> Nodes:
+        """Pick the rows to work on. The ``labeled`` rows must be among them."""
+
+    @abstractmethod
+    def _build(self, nodes: Nodes, **data: Any) -> Any:
+        """Compute all that does not depend on y. A warm start skips this, so it sets nothing."""
+
+    @abstractmethod
+    def _geometry_parameters(self, nodes: Nodes) -> Any:
+        """All of this estimator that ``_build`` reads, in any form that can be pickled."""
+
+    @abstractmethod
+    def _learn(self, geometry: Any, labels: Labels) -> Result:
+        """Compute the scores and set the subclass's own attributes. Leave the geometry as it is."""
 
     def _decide(self, evidence: Evidence) -> Decision:
         return mixture(evidence)
@@ -60,40 +80,82 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         -------
         self
         """
-        self.__dict__.pop("_predictor", None)  # a fit that fails leaves no mixture of two models
-        check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
-        table = self._read(X, reset=True)
+        return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any, **data: Any) -> Self:
+        """``fit``, with any further ``data`` for ``_build``. A warm start watches those as well."""
+        with self._fresh_attributes(), own_threads(), progress.shown(self.verbose):
+            check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
+            table = self._read(X, reset=True)
+            labels = self._read_labels(y, X)
+            prior = read_prior(self.class_prior, labels.classes)
+            weights = read_class_weight(self.class_weight, labels.classes)
+
+            result = self._learn(self._geometry(self._nodes(table, labels.rows), data), labels)
+            self._keep_scores(result)
+            self._fit_decision(result, labels, prior, weights)
+            del result  # and with it the kernel matrix, before more arrays of n rows are made
+            self._label_rows(table, labels)
+        return self
+
+    @contextmanager
+    def _fresh_attributes(self) -> Iterator[None]:
+        """Drop what the last fit set, and note what this one sets. If it fails, drop that too."""
+        attributes = self.__dict__
+        for name in attributes.pop("_fitted", ()):
+            attributes.pop(name, None)
+        others = attributes.keys() - {"_kept"}
+        try:
+            yield
+        except BaseException:
+            for name in attributes.keys() - others:
+                del attributes[name]
+            raise
+        self._fitted = sorted(attributes.keys() - others - {"_kept"})
+
+    def _read_labels(self, y: Any, X: Any) -> Labels:
         labels = read_labels(y, self.unlabeled, like=X)
         if getattr(y, "ndim", 1) == 2:
             message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
-        prior = read_prior(self.class_prior, labels.classes)
-        weights = read_class_weight(self.class_weight, labels.classes)
+            warnings.warn(message, DataConversionWarning, stacklevel=CALLER)
+        self.classes_, self.unlabeled_, self._labeled = labels.classes, labels.marker, labels.rows
+        return labels
 
-        with own_threads(), progress.shown(self.verbose):
-            learned = self._learn(table, labels)
-            if learned.unreached:
-                warnings.warn(f"{learned.unreached} {_UNREACHED}", stacklevel=2)
-            self.classes_, self.unlabeled_ = labels.classes, labels.marker
-            self.scores_ = _all_scores(table, learned)
-            self._layout = self.scores_ if learned.layout is None else learned.layout
-            rescored = partial(table.take, then=learned.predictor)
-            scores_at = rescored if table.distributed else self.scores_.__getitem__
-            evidence = gather(learned.inliers, labels, prior, scores_at, learned.affinities)
-            self._decision = self._decide(evidence)
-            if learned.held_out is not None:
-                self._decision, self._accuracy = calibrate(
-                    self._decision, evidence, learned.held_out
-                )
-            self._decision = self._decision.weighted(weights, evidence.shares)
-            predictor = learned.predictor
-            del learned  # and with it the kernel matrix, before more arrays of n rows are made
-            distributions = partial(_distributions, self._decision, labels)
-            self.label_distributions_ = table.per_row(distributions, self.scores_)
-            winners = partial(_most_probable, labels.classes)
-            self.transduction_ = table.per_row(winners, self.label_distributions_)
-        self._labeled, self._predictor = labels.rows, predictor
-        return self
+    def _geometry(self, nodes: Nodes, data: dict[str, Any]) -> Any:
+        """Build the geometry, unless a warm start has kept the very same one."""
+        kept = self.__dict__.pop("_kept", None)
+        key = self.warm_start and fingerprint(nodes, (self._geometry_parameters(nodes), data))
+        if not (key and kept and kept.serves(nodes, key)):
+            del kept  # free the old one first
+            kept = KeptGeometry(self._build(nodes, **data), nodes, key or "")
+        if self.warm_start:
+            self._kept = kept
+        return kept.geometry
+
+    def _keep_scores(self, result: Result) -> None:
+        if result.unreached:
+            warnings.warn(f"{result.unreached} {_UNREACHED}", stacklevel=CALLER)
+        self._predictor, self.scores_ = result.predictor, result.row_scores()
+        self._layout = self.scores_ if result.layout is None else result.layout
+
+    def _fit_decision(
+        self, result: Result, labels: Labels, prior: Array | None, weights: Array | str | None
+    ) -> None:
+        """Fit the map from scores to probabilities."""
+        table = result.nodes.whole
+        rescored = partial(table.take, then=result.predictor)
+        scores_at = rescored if table.distributed else self.scores_.__getitem__
+        evidence = gather(result.nodes.inliers, labels, prior, scores_at, result.affinities)
+        decision = self._decide(evidence)
+        if result.held_out is not None and hasattr(self, "estimate_accuracy"):
+            decision, self._accuracy = calibrate(decision, evidence, result.held_out)
+        self._decision = decision.weighted(weights, evidence.shares)
+
+    def _label_rows(self, table: Table, labels: Labels) -> None:
+        distributions = partial(_distributions, self._decision, labels)
+        self.label_distributions_ = table.per_row(distributions, self.scores_)
+        winners = partial(_most_probable, labels.classes)
+        self.transduction_ = table.per_row(winners, self.label_distributions_)
 
     def fit_predict(self, X: Any, y: Any) -> Array:
         """Fit, and return ``transduction_``: a label for every row of X."""
@@ -184,7 +246,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         # A lazy result of a fit on Dask would take the whole training table with it.
-        return state.store({name: v for name, v in self.__dict__.items() if not is_dask(v)})
+        saved = {name: value for name, value in vars(self).items() if not is_dask(value)}
+        saved.pop("_kept", None)
+        return state.store(saved)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(state.restore(saved))
@@ -214,10 +278,3 @@ def _distributions(decision: Decision, labels: Labels, start: int, scores: Array
 
 def _most_probable(classes: Array, start: int, probabilities: Array) -> Array:
     return classes[probabilities.argmax(axis=1)]
-
-
-def _all_scores(table: Table, learned: Learned) -> Array:
-    predictor, scored, known = learned.predictor, learned.scored, learned.scores
-    if known is None:
-        return table.map(predictor, predictor.block, "scores")
-    return table.complete(scored, known, predictor, predictor.block)

@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 from cksl._estimators.documentation import documented
-from cksl._estimators.kernel_base import KernelClassifier, trial
-from cksl._geometry.representations.choose import represent
-from cksl._inference.learned import Learned
-from cksl._inference.selection import choose_alpha
+from cksl._estimators.kernel_base import KernelClassifier
+from cksl._geometry.base import Geometry
+from cksl._inference.problem import bind
+from cksl._inference.result import Result
+from cksl._inference.selection import LabelSample, choose_alpha, long_graph_alpha
 from cksl._input.labels import Labels
-from cksl._input.table import Table
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import clamped, in_units
 
@@ -88,17 +88,18 @@ class CenteredKernelClassifier(KernelClassifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
-        form = represent(table, labels, self, choosing=self.alpha == "auto")
-        top = form.spectrum[1]
+    def _learn(self, geometry: Geometry, labels: Labels) -> Result:
+        problem = bind(geometry, labels, choosing=self.alpha == "auto")
+        geometry = problem.geometry
         if isinstance(self.alpha, str):
-            alpha = form.natural_alpha(self.order)
-            alpha = alpha or choose_alpha(trial(form), self.order, self.label_weight)
+            alpha = long_graph_alpha(geometry, self.order)
+            alpha = alpha or choose_alpha(LabelSample(problem), self.order, self.label_weight)
         else:
             alpha = self.alpha
-        size = max(abs(alpha), 1.0)
-        weight = in_units(self.label_weight, size, self.order)
-        system = clamped(form.kernel, form.rows, alpha * top, size * top, self.order, weight)
-        f = self._record(solve(system, form.targets, self.solver, self.tol, self.max_iter))
-        self.alpha_ = float(alpha * top * form.unit)
-        return self._expanded(form, system.coefficients(f))
+        top, size = geometry.spectrum[1], max(abs(alpha), 1.0)
+        penalty = alpha * top, size * top, self.order, in_units(self.label_weight, size, self.order)
+        system = clamped(geometry.centered, problem.labeled, *penalty)
+        f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
+        self.alpha_ = float(alpha * top * geometry.unit)
+        self.gamma_, self.rank_ = geometry.gamma, geometry.rank
+        return problem.expand(system.coefficients(f))

@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 
 from cksl._estimators.documentation import documented
-from cksl._estimators.kernel_base import KernelClassifier
-from cksl._geometry.representations.choose import store
-from cksl._inference.learned import Learned
+from cksl._estimators.kernel_base import GraphClassifier
+from cksl._geometry.pairwise import Pairwise
+from cksl._inference.result import Result
 from cksl._input.labels import Labels
-from cksl._input.table import Table
 from cksl._linalg.solvers.laplacian import eigenmap, usual_eigenvectors
 
 
 @documented
-class EigenmapClassifier(KernelClassifier):
+class EigenmapClassifier(GraphClassifier):
     """Least squares on the smoothest eigenvectors of a Laplacian (Belkin & Niyogi 2003).
 
     Parameters
@@ -63,14 +62,12 @@ class EigenmapClassifier(KernelClassifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
+    def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
         given, count = len(labels.rows), self.n_components
         if isinstance(count, str):
             count = usual_eigenvectors(np.bincount(labels.codes))
         elif count > given:
             raise ValueError(f"n_components={count} is not valid; use at most the {given} labels.")
-        graph = store(table, labels, self)
-        parts = graph.connect()
-        self.n_components_ = count
-        scores = eigenmap(graph.matrix, parts, graph.rows, graph.targets, self.laplacian, count)
-        return self._averaged(graph, scores)
+        self.n_components_, problem = count, self._bind(geometry, labels)
+        graph = problem.geometry.matrix, problem.components, problem.labeled, problem.targets
+        return problem.average(eigenmap(*graph, self.laplacian, count))

@@ -1,38 +1,57 @@
 """What the estimators that take a ``kernel`` share."""
 
+from dataclasses import fields
+from typing import Any
+
 from cksl._estimators.base import Classifier
-from cksl._geometry.predictors import Predictor
-from cksl._geometry.representations.base import Representation, Stored
-from cksl._inference.learned import Learned
-from cksl._inference.selection import Trial
+from cksl._geometry.base import Geometry
+from cksl._geometry.nodes import Nodes
+from cksl._geometry.pairwise import Pairwise
+from cksl._geometry.spec import KernelSpec
+from cksl._inference.problem import GraphProblem, bind_graph
+from cksl._input.labels import Labels
+from cksl._input.table import Table
 from cksl._linalg.solvers.solve import Solution
+from cksl._runtime.sampling import at_random
 from cksl._types import Array
+
+_PROBED_ROWS = 64  # the values of a callable kernel among these tell whether it has changed
 
 
 class KernelClassifier(Classifier):
-    """A classifier that solves one problem on one representation of the rows."""
+    """A classifier that solves one problem on the geometry that its kernel parameters name."""
+
+    _pairwise = False  # whether the method needs the affinity of every pair of nodes
+
+    def _spec(self) -> KernelSpec:
+        names = {field.name for field in fields(KernelSpec)} & set(self._parameter_names())
+        return KernelSpec(**{name: getattr(self, name) for name in names}, pairwise=self._pairwise)
+
+    def _nodes(self, table: Table, labeled: Array) -> Nodes:
+        return self._spec().nodes(table, labeled)
+
+    def _build(self, nodes: Nodes, **data: Any) -> Geometry:
+        return self._spec().build(nodes)
+
+    def _geometry_parameters(self, nodes: Nodes) -> Any:
+        spec = self._spec()
+        if not callable(spec.kernel):
+            return spec
+        # A function may have state of its own, which neither its identity nor a pickle shows.
+        rows = nodes.table.take(at_random(len(nodes), _PROBED_ROWS))
+        return vars(spec) | {"kernel": (id(spec.kernel), spec.kernel(rows, rows))}
 
     def _record(self, solution: Solution) -> Array:
         self.solver_, self.n_iter_ = solution.solver, solution.n_iter
         self.residual_ = solution.residual
         return solution.f
 
-    def _expanded(self, form: Representation, coefficients: Array) -> Learned:
-        """The model whose scores are K · coefficients."""
-        self.gamma_, self.rank_ = form.gamma, form.rank
-        return _learned(form, *form.extend(coefficients))
 
-    def _averaged(self, graph: Stored, scores: Array) -> Learned:
-        """The model that gives a new row the mean score of its neighbors."""
-        self.gamma_ = graph.gamma
-        return _learned(graph, graph.average(scores), scores)
+class GraphClassifier(KernelClassifier):
+    """A classifier that works with a Laplacian of the affinities."""
 
+    _pairwise = True
 
-def _learned(form: Representation, predictor: Predictor, scores: Array | None) -> Learned:
-    return Learned(predictor, form.inliers, form.table, scores, form.affinities, form.unreached)
-
-
-def trial(form: Representation) -> Trial:
-    """The labels of a representation, set up for choosing parameters."""
-    true = slice(form.true_labels)
-    return Trial(form.kernel, form.spectrum, form.rows[true], form.targets[true])
+    def _bind(self, geometry: Pairwise, labels: Labels) -> GraphProblem:
+        self.gamma_ = geometry.gamma
+        return bind_graph(geometry, labels)

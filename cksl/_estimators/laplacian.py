@@ -4,14 +4,13 @@ import math
 from typing import Any
 
 from cksl._estimators.documentation import documented
-from cksl._estimators.kernel_base import KernelClassifier
-from cksl._geometry.representations.choose import store
+from cksl._estimators.kernel_base import GraphClassifier
+from cksl._geometry.pairwise import Pairwise
 from cksl._inference import decision
 from cksl._inference.decision import Decision
 from cksl._inference.evidence import Evidence
-from cksl._inference.learned import Learned
+from cksl._inference.result import Result
 from cksl._input.labels import Labels
-from cksl._input.table import Table
 from cksl._linalg.solvers.laplacian import harmonic
 
 _DECISIONS = {
@@ -22,7 +21,7 @@ _DECISIONS = {
 
 
 @documented
-class LaplacianClassifier(KernelClassifier):
+class LaplacianClassifier(GraphClassifier):
     """Label propagation: the smoothest scores on a graph that agree with the labels.
 
     The defaults solve the equation of ``LabelPropagation`` (Zhu, Ghahramani & Lafferty 2003). An
@@ -89,13 +88,15 @@ class LaplacianClassifier(KernelClassifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
-        graph = store(table, labels, self)
-        graph.connect()
-        targets = graph.targets if self.normalization == "standard" else graph.one_hot
-        problem = (graph.matrix, graph.rows, targets, self.laplacian, self.order, self.label_weight)
-        solution = harmonic(*problem, solver=self.solver, tol=self.tol, max_iter=self.max_iter)
-        return self._averaged(graph, self._record(solution))
+    def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
+        problem = self._bind(geometry, labels)
+        targets = problem.targets if self.normalization == "standard" else problem.one_hot
+        graph = problem.geometry.matrix, problem.labeled, targets
+        energy = self.laplacian, self.order, self.label_weight
+        solution = harmonic(
+            *graph, *energy, solver=self.solver, tol=self.tol, max_iter=self.max_iter
+        )
+        return problem.average(self._record(solution))
 
     def _decide(self, evidence: Evidence) -> Decision:
         return _DECISIONS[self.normalization](evidence)

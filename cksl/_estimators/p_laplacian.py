@@ -3,16 +3,15 @@
 from typing import Any
 
 from cksl._estimators.documentation import documented
-from cksl._estimators.kernel_base import KernelClassifier
-from cksl._geometry.representations.choose import store
-from cksl._inference.learned import Learned
+from cksl._estimators.kernel_base import GraphClassifier
+from cksl._geometry.pairwise import Pairwise
+from cksl._inference.result import Result
 from cksl._input.labels import Labels
-from cksl._input.table import Table
 from cksl._linalg.solvers.p_laplacian import p_harmonic
 
 
 @documented
-class PLaplacianClassifier(KernelClassifier):
+class PLaplacianClassifier(GraphClassifier):
     """The scores that minimize Σ W_ij^p |f_i − f_j|^p with the labels clamped.
 
     Parameters
@@ -64,8 +63,7 @@ class PLaplacianClassifier(KernelClassifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
-        graph = store(table, labels, self)
-        graph.connect()
-        problem = (graph.matrix, graph.rows, graph.targets, self.p)
-        return self._averaged(graph, self._record(p_harmonic(*problem, self.tol, self.max_iter)))
+    def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
+        problem = self._bind(geometry, labels)
+        graph = problem.geometry.matrix, problem.labeled, problem.targets
+        return problem.average(self._record(p_harmonic(*graph, self.p, self.tol, self.max_iter)))

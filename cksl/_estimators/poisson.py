@@ -3,16 +3,15 @@
 from typing import Any
 
 from cksl._estimators.documentation import documented
-from cksl._estimators.kernel_base import KernelClassifier
-from cksl._geometry.representations.choose import store
-from cksl._inference.learned import Learned
+from cksl._estimators.kernel_base import GraphClassifier
+from cksl._geometry.pairwise import Pairwise
+from cksl._inference.result import Result
 from cksl._input.labels import Labels
-from cksl._input.table import Table
 from cksl._linalg.solvers.laplacian import poisson
 
 
 @documented
-class PoissonClassifier(KernelClassifier):
+class PoissonClassifier(GraphClassifier):
     """Poisson learning (Calder, Cook, Thorpe & Slepčev 2020).
 
     The labels are sources and sinks, (D − W) f = y, not boundary values, so the scores do not
@@ -59,8 +58,7 @@ class PoissonClassifier(KernelClassifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
-        graph = store(table, labels, self)
-        parts = graph.connect()
-        solution = poisson(graph.matrix, parts, graph.rows, graph.targets, self.tol, self.max_iter)
-        return self._averaged(graph, self._record(solution))
+    def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
+        problem = self._bind(geometry, labels)
+        graph = problem.geometry.matrix, problem.components, problem.labeled, problem.targets
+        return problem.average(self._record(poisson(*graph, self.tol, self.max_iter)))

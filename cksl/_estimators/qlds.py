@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from cksl._estimators.documentation import documented
-from cksl._estimators.kernel_base import KernelClassifier, trial
+from cksl._estimators.kernel_base import KernelClassifier
+from cksl._geometry.base import Geometry
 from cksl._geometry.predictors import LinearPredictor
-from cksl._geometry.representations.choose import represent
-from cksl._inference.learned import Learned
-from cksl._inference.selection import choose_qlds, qlds_grids
+from cksl._inference.problem import bind
+from cksl._inference.result import Result
+from cksl._inference.selection import LabelSample, choose_qlds, long_graph_alpha, qlds_grids
 from cksl._input.labels import Labels
-from cksl._input.table import Table
 from cksl._linalg.solvers.convexity import check_convex
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import qlds
@@ -34,8 +34,9 @@ class QLDSClassifier(KernelClassifier):
         λ as a multiple of the top eigenvalue of the centered kernel. "auto" is 1. The loss is
         convex whenever alpha_l ≥ 0 and alpha_u ≤ reg; a loss that is not convex is an error.
     selection : {"theory", "cv"}
-        "theory" takes the largest separation of the classes that the score distribution
-        predicts, and "cv" the highest leave-one-out accuracy.
+        How "auto" chooses, from each pair's leave-one-out scores. "theory" weighs the pairs by how
+        well those separate the classes, and takes the one that agrees most with that consensus.
+        "cv" takes the highest leave-one-out accuracy.
     $kernel
     $solver
     $iteration
@@ -97,22 +98,27 @@ class QLDSClassifier(KernelClassifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _learn(self, table: Table, labels: Labels) -> Learned:
+    def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         pair = self.alpha_l, self.alpha_u
-        form = represent(table, labels, self, choosing="auto" in pair)
+        problem, n = bind(geometry, labels, choosing="auto" in pair), labels.n
+        geometry = problem.geometry
         reg = 1.0 if isinstance(self.reg, str) else self.reg
-        if self.alpha_u == "auto" and (alpha := form.natural_alpha(1)):
+        if self.alpha_u == "auto" and (alpha := long_graph_alpha(geometry, 1)):
             pair = 0 if self.alpha_l == "auto" else self.alpha_l, reg / alpha
         elif "auto" in pair:
-            grids, share = qlds_grids(*pair, reg, table.n), len(labels.rows) / table.n
-            pair = choose_qlds(trial(form), reg, *grids, self.selection, share)
+            grids, share = qlds_grids(*pair, reg, n), len(labels.rows) / n
+            pair = choose_qlds(LabelSample(problem), reg, *grids, self.selection, share)
         self.alpha_l_, self.alpha_u_ = weights = float(pair[0]), float(pair[1])
-        top = form.spectrum[1]
-        check_convex(form.kernel, top, form.rows, reg, *weights)
-        system = qlds(form.kernel, form.rows, reg * top, *weights)
-        f = self._record(solve(system, form.targets, self.solver, self.tol, self.max_iter))
-        self.reg_ = reg * top * form.unit
-        return self._expanded(form, system.coefficients(f))
+        top = geometry.spectrum[1]
+        check_convex(geometry.centered, top, problem.labeled, reg, *weights)
+        system = qlds(geometry.centered, problem.labeled, reg * top, *weights)
+        f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
+        self.reg_, self.gamma_, self.rank_ = (
+            reg * top * geometry.unit,
+            geometry.gamma,
+            geometry.rank,
+        )
+        return problem.expand(system.coefficients(f))
 
     @property
     def coef_(self) -> Array:

@@ -29,7 +29,7 @@ _THREADED_PRODUCTS = 2**27  # multiply-adds from which a single panel is worth s
 @saved
 @dataclass(frozen=True)
 class Kernel:
-    """k(x, x') / ``unit``, for points placed in ``scaler``; ``gamma`` is in the scaler's units."""
+    """k(x, x') / ``unit``, for rows as ``scaler`` leaves them, in whose units ``gamma`` is."""
 
     name: str | Callable[[Rows, Rows], Any]
     scaler: Scaler
@@ -67,7 +67,7 @@ class Kernel:
 def fit_kernel(
     summary: Summary, kernel: Any, gamma: Any = "auto", degree: int = 3, coef0: float = 1
 ) -> tuple[Kernel, float]:
-    """The kernel for a surveyed table, and its gamma in the units of X."""
+    """The kernel for a summarized table, and its gamma in the units of X."""
     variance = summary.spread**2
     gamma = 1 / (2 * variance) if gamma == "auto" else float(gamma)  # 1 / mean squared distance
     if callable(kernel):
@@ -104,12 +104,6 @@ def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Trian
     if halved:
         mirror(triangle.panels[0], panels[0][0])
     return triangle
-
-
-def check_square(table: Table, name: str = "With kernel='precomputed', X") -> None:
-    """Refuse affinities that are not between a set of rows and itself."""
-    if table.n != table.p:
-        raise ValueError(f"{name} must be square, and has shape {(table.n, table.p)}.")
 
 
 def _call(function: Callable[[Rows, Rows], Any], a: Points, b: Points, out: Array | None) -> Array:

@@ -17,7 +17,7 @@ from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points, Scaler
 from cksl._input.rows import csr_parts, times
 from cksl._input.table import check_finite
-from cksl._linalg.operators.graph import neighbor_weights
+from cksl._linalg.operators.graph import edge_weights
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
@@ -38,7 +38,7 @@ class Predictor(Protocol):
 @saved
 @dataclass(frozen=True)
 class LinearPredictor:
-    """z · weights + offset, where z is the row in ``scaler``, or as it is if that is None."""
+    """z · weights + offset, where z is the row, scaled if there is a ``scaler``."""
 
     scaler: Scaler | None
     weights: Array
@@ -129,7 +129,7 @@ class NeighborPredictor:
 
     def __call__(self, rows: Rows) -> Array:
         squares, indices = self._neighbors.of(self.scaler(rows), self.k)
-        weights = neighbor_weights(squares)
+        weights = edge_weights(squares)
         return np.einsum("ij,ijk->ik", weights / weights.sum(1)[:, None], self.scores[indices])
 
 
@@ -165,21 +165,6 @@ class ExactMatch:
         if len(new):
             scores[new] = self.otherwise(rows if len(new) == len(hashes) else rows[new])
         return scores
-
-
-def exact_match(hashes: Array, scores: Array, labeled: Array, otherwise: Predictor) -> ExactMatch:
-    """Among equal training rows, an unlabeled one answers."""
-    is_labeled = np.zeros(len(hashes), bool)
-    is_labeled[labeled] = True
-    order = np.lexsort((is_labeled, hashes))
-    return ExactMatch(hashes[order], scores[order], otherwise)
-
-
-def distinct_rows(hashes: Array) -> tuple[Array, Array]:
-    """The first row of each kind, rising, and where each row's kind stands among those."""
-    _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
-    kept = np.sort(first)
-    return kept, np.searchsorted(kept, first)[kinds]
 
 
 def hash_rows(rows: Rows) -> Array:

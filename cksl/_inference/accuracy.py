@@ -12,7 +12,7 @@ from scipy.special import betaincinv, expit, logit
 
 from cksl._inference.decision import Decision
 from cksl._inference.evidence import Evidence
-from cksl._inference.learned import HeldOut
+from cksl._inference.result import HeldOut
 from cksl._input.rows import softmax
 from cksl._runtime.state import saved
 

@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from cksl._geometry.base import Geometry
+from cksl._geometry.knn import NeighborGraph
 from cksl._inference.leave_one_out import held_out
+from cksl._inference.problem import Problem
 from cksl._linalg.operators.base import Operator
-from cksl._linalg.solvers.filters import Filter, Moments, Ritz
+from cksl._linalg.solvers.filters import ChebyshevFilters, Filter, RitzFilters
 from cksl._runtime.sampling import evenly
 from cksl._types import Array
 
@@ -25,36 +28,36 @@ ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 1])
 _MOST_FITTED = 64  # on a graph, each label that is fitted costs one column of every product
 _MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
 _MOST_CLASSES = 16
-GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
+_GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
 # ahead in log-likelihood. QLDS has ten times as many rivals.
 _LEADS = {"alpha": 2, "qlds": 7}
 _TRUST = 0.7  # held-out predictions share their training labels, and count for less than new ones
 
 
-class Trial:
+class LabelSample:
     """A sample of the labels, and the functions of K / top at their rows."""
 
-    def __init__(
-        self, kernel: Operator, spectrum: tuple[float, float], rows: Array, targets: Array
-    ) -> None:
+    def __init__(self, problem: Problem) -> None:
+        centered, spectrum = problem.geometry.centered, problem.geometry.spectrum
+        rows, targets = problem.labeled[: len(problem.nodes)], problem.targets[: len(problem.nodes)]
         self.top = top = spectrum[1]
         codes = targets.argmax(axis=1)
-        order, count = _sample(kernel, rows, targets, codes)
+        order, count = _sample(centered, rows, targets, codes)
         self.classes = targets.shape[1]
         one_hot = codes[order, None] == np.unique(codes[order])
         self.targets = one_hot - one_hot[:count].mean(axis=0)
         # A class's only label cannot be predicted without itself, and one class alone has no rival.
         self.judged = one_hot.sum(axis=0) > 1
         self.judged &= self.judged.sum() > 1
-        self.covariance: Moments | Ritz
-        if kernel.is_graph:
+        self.covariance: ChebyshevFilters | RitzFilters
+        if centered.is_graph:
             interval = (spectrum[0] - 0.05 * (top - spectrum[0]), top)
-            degree = int(2 * math.sqrt((top - interval[0]) / (GRAPH_GAP * top)))
-            self.covariance = Moments(kernel, rows[order], count, degree, interval)
+            degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
+            self.covariance = ChebyshevFilters(centered, rows[order], count, degree, interval)
         else:
-            self.covariance = Ritz(kernel, rows[order], count, min(4 + 40 // count, 9))
-        self.least_gap = GRAPH_GAP if kernel.is_graph else 1e-5
+            self.covariance = RitzFilters(centered, rows[order], count, min(4 + 40 // count, 9))
+        self.least_gap = _GRAPH_GAP if centered.is_graph else 1e-5
 
     def predict(self, function: Filter, noises: Array) -> Array:
         """Held-out predictions under the covariance ``function``(K / top), for each noise."""
@@ -83,18 +86,29 @@ class Trial:
         return int(np.argmax(flat @ (np.exp(merits - merits.max()) @ flat)))
 
 
-def choose_alpha(trial: Trial, order: int, label_weight: float) -> float:
+def long_graph_alpha(geometry: Geometry, order: int) -> float | None:
+    """α / top(K) if the geometry is a long graph, where there is nothing to choose.
+
+    Labels cross such a graph only if α is as near the top eigenvalue as the trivial one, 1, is.
+    """
+    gap = 1 - geometry.spectrum[1]
+    if isinstance(geometry, NeighborGraph) and gap < _GRAPH_GAP:
+        return 1 + max(gap, 1e-6 ** (1 / order))
+    return None
+
+
+def choose_alpha(sample: LabelSample, order: int, label_weight: float) -> float:
     """α / top(K) for the centered kernel, whose covariance is (I − K/α)^−order."""
-    alphas = 1 + GAPS[(trial.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
+    alphas = 1 + GAPS[(sample.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
 
     def predict(alpha: float) -> Array:
         # The identity in C acts as noise, so it moves there.
         noise = np.array([1 + alpha**order / label_weight])
-        return trial.predict(lambda v: (1 - v / alpha) ** -order - 1, noise)[0]
+        return sample.predict(lambda v: (1 - v / alpha) ** -order - 1, noise)[0]
 
-    close = trial.classes == 2 or trial.least_gap == GRAPH_GAP
+    close = sample.classes == 2 or sample.least_gap == _GRAPH_GAP
     usual = int(np.searchsorted(alphas, 1.01 if close else 2))
-    return alphas[trial.choose(np.array(list(map(predict, alphas))), usual, _LEADS["alpha"])]
+    return alphas[sample.choose(np.array(list(map(predict, alphas))), usual, _LEADS["alpha"])]
 
 
 def qlds_grids(alpha_l: Any, alpha_u: Any, reg: float, n: int) -> tuple[Array, Array]:
@@ -107,7 +121,7 @@ def qlds_grids(alpha_l: Any, alpha_u: Any, reg: float, n: int) -> tuple[Array, A
 
 
 def choose_qlds(
-    trial: Trial, reg: float, alphas_l: Array, alphas_u: Array, selection: str, share: float
+    sample: LabelSample, reg: float, alphas_l: Array, alphas_u: Array, selection: str, share: float
 ) -> tuple[float, float]:
     """The best pair on the grid, for λ = reg · top(K), when this share of the rows is labeled.
 
@@ -115,21 +129,21 @@ def choose_qlds(
     """
 
     def predict(alpha_u: float) -> Array:
-        pole = max(reg, alpha_u * (1 + trial.least_gap))
+        pole = max(reg, alpha_u * (1 + sample.least_gap))
         # With both weights at 0 the noise is infinite; any large value ranks the rows alike.
         noises = 1 / np.maximum(alphas_l + alpha_u, 1e-6)
-        return trial.predict(lambda v: v / (pole - alpha_u * v), noises)
+        return sample.predict(lambda v: v / (pole - alpha_u * v), noises)
 
     predictions = np.concatenate(list(map(predict, alphas_u)))
     # With two classes the top eigenvector usually leads, short of the pole where a label or two
     # could flip its sign, and the labels pull a tenth as hard. With more, the labels lead.
-    pull, alpha_u = (0.1, 0.97 * reg) if trial.classes == 2 else (10, reg / 2)
+    pull, alpha_u = (0.1, 0.97 * reg) if sample.classes == 2 else (10, reg / 2)
     usual = abs(alphas_u - alpha_u).argmin() * len(alphas_l)
     usual += abs(np.log(abs(alphas_l) * share / (pull * reg) + 1e-9)).argmin()
-    if selection == "cv" and trial.judged.any():  # the correlation only breaks ties
-        best = int(np.argmax(trial.accuracy(predictions) + 1e-4 * trial.correlation(predictions)))
+    if selection == "cv" and sample.judged.any():  # the correlation only breaks ties
+        best = int(np.argmax(sample.accuracy(predictions) + 1e-4 * sample.correlation(predictions)))
     else:
-        best = trial.choose(predictions, int(usual), _LEADS["qlds"])
+        best = sample.choose(predictions, int(usual), _LEADS["qlds"])
     return float(alphas_l[best % len(alphas_l)]), float(alphas_u[best // len(alphas_l)])
 
 
@@ -138,7 +152,7 @@ def _standardized(values: Array) -> Array:
     return centered / np.maximum(np.sqrt((centered**2).mean(axis=-2, keepdims=True)), 1e-150)
 
 
-def _sample(kernel: Operator, rows: Array, targets: Array, codes: Array) -> tuple[Array, int]:
+def _sample(centered: Operator, rows: Array, targets: Array, codes: Array) -> tuple[Array, int]:
     """The labels to look at, and how many of the first are to be fitted.
 
     They are spread evenly over how typical they are of their class, so that the sample does not
@@ -146,7 +160,7 @@ def _sample(kernel: Operator, rows: Array, targets: Array, codes: Array) -> tupl
     """
     if len(rows) <= _MOST_FITTED:
         return np.arange(len(rows)), len(rows)
-    typical = kernel.combine(rows, targets)[rows, codes]
+    typical = centered.combine(rows, targets)[rows, codes]
     counts = np.bincount(codes)
     classes = np.lexsort((np.bincount(codes, typical), -counts))[:_MOST_CLASSES]
     classes = classes[counts[classes] > 0]

@@ -12,13 +12,15 @@ _PARTS = {
     "SumScorer": "SumPredictor",
 }
 _FIELDS = {"frame": "scaler", "tamed": "asinh"}
+_PRIVATE = ("_accuracy", "_decision", "_labeled", "_layout", "_predictor")  # what a fit had set
 
 
 def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has other names for some parts, and lacks two parameters."""
+    """Format 1 has other names for some parts, and lacks two parameters and ``_fitted``."""
     state = {"class_weight": None, "warm_start": False, **state}
     if "_scorer" in state:
         state["_predictor"] = _renamed(state.pop("_scorer"))
+        state["_fitted"] = [name for name in state if name.endswith("_") or name in _PRIVATE]
     return state
 
 

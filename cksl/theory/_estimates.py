@@ -9,14 +9,12 @@ The table is read as the estimators read it, and the cost is that of a few linea
 """
 
 import math
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from cksl._geometry.representations.base import Representation
-from cksl._geometry.representations.choose import represent
-from cksl._geometry.summary import summarize
+from cksl._geometry.spec import KernelSpec
+from cksl._inference.problem import Problem, bind
 from cksl._input.labels import Labels, read_labels
 from cksl._input.table import read_table
 from cksl._linalg.solvers.convexity import check_convex
@@ -28,7 +26,7 @@ from cksl.theory._domains import NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL
 from cksl.theory._mixture import MixtureModel
 from cksl.theory._scores import ScoreDistribution
 
-_LINEAR = SimpleNamespace(kernel="linear", rank="auto", gamma="auto", degree=1, coef0=0)
+_LINEAR = KernelSpec("linear")
 # Standard errors by which a spike must clear the bulk, and within which the labels must agree
 # with it. Noise alone passes the first test about once in 500 tables.
 _SIGNIFICANCE = 3
@@ -63,11 +61,12 @@ def estimate_mixture(
     MixtureModel
     """
     with own_threads():
-        rows, labels = _read(X, y, unlabeled)
-        measured = summarize(rows.table)
-        points = measured.scaler()(rows.table.take(rows.table.position(labels.rows)))
-        top = rows.spectrum[1] * rows.unit
-    n, p = rows.table.n, rows.table.p
+        problem, labels = _read(X, y, unlabeled)
+        geometry, nodes = problem.geometry, problem.geometry.nodes
+        measured = nodes.summary
+        points = measured.scaler()(nodes.whole.take(labels.rows))
+        top = geometry.spectrum[1] * geometry.unit
+    n, p = len(nodes), nodes.table.p
     prior = _prior(prior, labels)
     v = prior * (1 - prior)
     # In the scaler's units the mean squared distance from the mean is 1.
@@ -149,12 +148,12 @@ def estimate_qlds_scores(
     """
     weights = REAL.number("alpha_l", alpha_l), NONNEGATIVE.number("alpha_u", alpha_u)
     with own_threads():
-        rows, labels = _read(X, y, unlabeled)
+        problem, labels = _read(X, y, unlabeled)
         _require_pairs(labels)
-        prior, top = _prior(prior, labels), rows.spectrum[1]
-        ridge = top if reg is None else POSITIVE.number("reg", reg) / rows.unit
-        check_convex(rows.kernel, top, rows.rows, ridge / top, *weights)
-        scores, codes = _left_out_scores(rows, ridge, *weights)
+        prior, top = _prior(prior, labels), problem.geometry.spectrum[1]
+        ridge = top if reg is None else POSITIVE.number("reg", reg) / problem.geometry.unit
+        check_convex(problem.geometry.centered, top, problem.labeled, ridge / top, *weights)
+        scores, codes = _left_out_scores(problem, ridge, *weights)
     means = np.bincount(codes, scores) / np.bincount(codes)
     std = math.sqrt(np.sum((scores - means[codes]) ** 2) / (len(codes) - 2))
     gap = float(means[1] - means[0])
@@ -162,12 +161,12 @@ def estimate_qlds_scores(
 
 
 def _left_out_scores(
-    rows: Representation, ridge: float, alpha_l: float, alpha_u: float
+    problem: Problem, ridge: float, alpha_l: float, alpha_u: float
 ) -> tuple[Array, Array]:
     """Return some labeled rows' scores as new rows, up to a constant, and their classes."""
-    system = qlds(rows.kernel, rows.rows, ridge, alpha_l, alpha_u)
-    y = np.diff(rows.targets)
-    codes = (y[: rows.true_labels, 0] > 0).astype(np.intp)
+    system = qlds(problem.geometry.centered, problem.labeled, ridge, alpha_l, alpha_u)
+    y = np.diff(problem.targets)
+    codes = (y[: len(problem.nodes), 0] > 0).astype(np.intp)
     rng = np.random.default_rng(0)
     classes = [rng.permutation(np.flatnonzero(codes == code)) for code in (0, 1)]
     chosen = np.concatenate([members[: _MOST_LEFT_OUT // 2] for members in classes])
@@ -176,7 +175,7 @@ def _left_out_scores(
         some = chosen[span]
         unit_labels = np.arange(len(y))[:, None] == some
         f = solve(system, np.hstack([y, unit_labels])).f
-        f = rows.kernel.product(system.coefficients(f))[rows.rows[some]]
+        f = problem.geometry.centered.product(system.coefficients(f))[problem.labeled[some]]
         leverage = f[:, 1:].diagonal()
         scores[span] = (f[:, 0] - leverage * y[some, 0]) / (1 - alpha_l * leverage)
     return scores, codes[chosen]
@@ -185,23 +184,23 @@ def _left_out_scores(
 def unlabeled_spectrum(X: Any, y: Any, unlabeled: Any = "auto") -> Array:
     """Return the nonzero eigenvalues of K_uu for the linear kernel, in rising order."""
     with own_threads():
-        rows, _ = _read(X, y, unlabeled)
-        free = np.delete(np.arange(rows.kernel.n), rows.rows)
-        block = rows.kernel.to_array()[np.ix_(free, free)].astype(np.float64)
+        problem, _ = _read(X, y, unlabeled)
+        free = np.delete(np.arange(problem.geometry.centered.n), problem.labeled)
+        block = problem.geometry.centered.to_array()[np.ix_(free, free)].astype(np.float64)
     if not free.size:
         raise ValueError("y has no unlabeled rows, so K_uu is empty; hide some of the labels.")
-    values = np.linalg.eigvalsh(block) * rows.unit
-    return values[values > 100 * np.finfo(rows.table.dtype).eps * values[-1]]
+    values = np.linalg.eigvalsh(block) * problem.geometry.unit
+    return values[values > 100 * np.finfo(problem.geometry.nodes.table.dtype).eps * values[-1]]
 
 
-def _read(X: Any, y: Any, unlabeled: Any) -> tuple[Representation, Labels]:
+def _read(X: Any, y: Any, unlabeled: Any) -> tuple[Problem, Labels]:
     table, labels = read_table(X), read_labels(y, unlabeled, like=X)
     if len(labels.classes) != 2:
         raise ValueError(
             f"y has {len(labels.classes)} classes, and the theory covers two; pass the rows of "
             "one pair, or one class against the rest."
         )
-    return represent(table, labels, _LINEAR, choosing=True), labels
+    return bind(_LINEAR.build(_LINEAR.nodes(table, labels.rows)), labels, choosing=True), labels
 
 
 def _prior(prior: float | None, labels: Labels) -> float:

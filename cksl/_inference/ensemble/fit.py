@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 
 from cksl._geometry.kernels import Kernel
-from cksl._geometry.predictors import Predictor, SumPredictor, distinct_rows, exact_match, hash_rows
+from cksl._geometry.nodes import Nodes
+from cksl._geometry.predictors import Predictor, SumPredictor
 from cksl._geometry.summary import summarize
 from cksl._inference.ensemble.build import build_views, layout
 from cksl._inference.ensemble.candidates import NOISES, Candidate, regress, weigh
 from cksl._inference.ensemble.graph_view import GraphView
 from cksl._inference.ensemble.groups import fair_order
 from cksl._inference.ensemble.views import Probes, View
-from cksl._inference.learned import HeldOut, Learned
+from cksl._inference.result import HeldOut, Result
 from cksl._input.labels import Labels
 from cksl._input.table import Table
 from cksl._runtime.sampling import at_random
@@ -28,19 +29,15 @@ _KERNEL_FLOOR = 0.02  # the kernel keeps this much, to speak for the rows that n
 
 
 def fit_ensemble(
-    table: Table, labels: Labels, rng: np.random.Generator
-) -> tuple[Learned, dict[str, float]]:
+    nodes: Nodes, labels: Labels, rng: np.random.Generator
+) -> tuple[Result, dict[str, float]]:
     """The scores, and the views' weights. Equal rows count once, and distant ones not at all."""
-    measured = summarize(table, labels.rows)
-    inliers = measured.table
-    hashes = inliers.map(hash_rows)
-    kept, nodes = distinct_rows(hashes)
-    distinct = inliers.only(kept)
+    table, inliers, distinct, measured = nodes.whole, nodes.inliers, nodes.table, nodes.summary
 
     # Separate streams, so that what is drawn among the columns does not depend on the rows.
     axes_rng, rows_rng = rng.spawn(2)
     order = fair_order(labels.codes, rows_rng)
-    rows, codes = nodes[inliers.position(labels.rows[order])], labels.codes[order]
+    rows, codes = nodes.of(labels.rows[order]), labels.codes[order]
     unlabeled = np.delete(np.arange(distinct.n), rows)
     population = unlabeled if 4 * len(unlabeled) > distinct.n else np.arange(distinct.n)
     sample = population[at_random(len(population), _SAMPLE_ROWS, rows_rng)]
@@ -54,12 +51,11 @@ def fit_ensemble(
     predictor, scores, held_out, weights = blend(views, probes, distinct.n)
     graphs = {name: view for name, view in views.items() if isinstance(view, GraphView)}
     reached = np.any([view.reached for view in graphs.values()], axis=0)
-    unreached = int(np.count_nonzero(~reached[nodes]))
+    unreached = nodes.count_rows(~reached)
     places = layout(table, distinct, graphs, weights)
-    predictor = exact_match(hashes[kept], scores, rows, predictor)
+    predictor = nodes.matching(scores, rows, predictor)
     affinities = partial(Kernel("linear", measured.scaler()).among, inliers)
-    learned = Learned(predictor, inliers, distinct, scores, affinities, unreached, places, held_out)
-    return learned, weights
+    return Result(predictor, nodes, scores, affinities, unreached, places, held_out), weights
 
 
 def _candidates(view: View) -> list[Candidate]:

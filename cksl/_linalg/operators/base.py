@@ -45,6 +45,10 @@ class Operator(ABC):
         """The columns A[:, rows]."""
         return self.product(self.unit_vectors(rows))
 
+    def block(self, rows: Array) -> Array:
+        """A[rows][:, rows], as an array."""
+        return self.at(rows)[rows]
+
     def combine(self, rows: Array, weights: Array) -> Array:
         """A[:, rows] · weights."""
         return self.product(self.padded(rows, weights))
@@ -71,7 +75,12 @@ class Operator(ABC):
             out = np.empty((self.n, self.n), self.dtype)
 
         def fill(columns: slice) -> None:
-            self.panel(columns, out[columns.start :, columns])
+            lower = out[columns.start :, columns]
+            if out.dtype == self.dtype:
+                self.panel(columns, lower)
+            else:
+                self.panel(columns, exact := np.empty(lower.shape, self.dtype))
+                lower[:] = exact
             mirror(out, columns)
 
         parallel_map(fill, panel_columns(self.n))
@@ -98,16 +107,12 @@ class Affinities(Operator):
         """The affinities among some of the rows."""
 
     @abstractmethod
-    def block(self, rows: Array) -> Array:
-        """A[rows][:, rows], as an array."""
-
-    @abstractmethod
-    def parts(self, seeds: Array) -> Array:
+    def components(self, seeds: Array) -> Array:
         """Number the connected components that hold one of the seeds; other rows get −1."""
 
     def reached(self, seeds: Array) -> Array:
         """Whether a path joins each row to one of the seeds."""
-        return self.parts(seeds) >= 0
+        return self.components(seeds) >= 0
 
     def degrees(self) -> Array:
         """The row sums, in float64."""
@@ -167,6 +172,9 @@ class Centered(Operator):
         columns = self.inner.at(rows)
         _lapack.subtract_product(columns, self._uv, self._vu[rows])
         return columns
+
+    def block(self, rows: Array) -> Array:
+        return self.inner.block(rows) - self._uv[rows] @ self._vu[rows].T
 
     def combine(self, rows: Array, weights: Array) -> Array:
         return self._center(self.inner.combine(rows, weights), self.padded(rows, weights), 1)

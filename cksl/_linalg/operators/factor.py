@@ -51,6 +51,11 @@ class DenseFactor(Factor):
 
         return parallel_sum(term, self.table.blocks(self._height(x.shape[1]))).T
 
+    def block(self, rows: Array) -> Array:
+        # A few hundred long rows may be the whole table, so they too are read in blocks.
+        rising, back = np.unique(rows, return_inverse=True)
+        return DenseFactor(self.table.only(rising), self.features).to_array()[np.ix_(back, back)]
+
     def _height(self, k: int) -> int:
         """Rows per block: several for each of k vectors, or BLAS would mostly move the vectors."""
         return max(self.table.blocks()[0].stop, 4 * k)
@@ -81,6 +86,9 @@ class SparseFactor(Factor):
 
     def transposed_times(self, x: Array) -> Array:
         return self._transposed(self.cast(x))
+
+    def block(self, rows: Array) -> Array:
+        return (self.matrix[rows] @ self.matrix[rows].T).toarray()
 
     def panel(self, columns: slice, out: Array) -> None:
         # A product with unit vectors would make these rows of Z dense.

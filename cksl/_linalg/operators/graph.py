@@ -13,6 +13,7 @@ from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
 _TASK_VECTORS = 2**17  # vector multiply-adds that outweigh handing a task to a thread
+_LONGEST_EDGE = 3  # in squared radii; longer edges would all but cut outlying rows off
 
 
 class SparseProduct:
@@ -79,7 +80,7 @@ class Graph(Affinities):
     def block(self, rows: Array) -> Array:
         return self.matrix[rows][:, rows].toarray()
 
-    def parts(self, seeds: Array) -> Array:
+    def components(self, seeds: Array) -> Array:
         from scipy.sparse.csgraph import connected_components
 
         # Strong components of a symmetric matrix are its components, found without transposing.
@@ -95,15 +96,21 @@ def normalized(graph: Affinities) -> Centered:
     return Centered(graph.rescaled(1 / root), root)
 
 
-def neighbor_weights(squares: Array) -> Array:
-    """exp(−4 d² / d_k²), where d_k is each row's distance to its farthest neighbor."""
-    reach = np.maximum(squares.max(axis=1, keepdims=True), np.finfo(squares.dtype).tiny)
-    return np.exp(-4 * (squares / reach))
+def edge_weights(squares: Array, indices: Array | None = None) -> Array:
+    """exp(−4 d² / r²) for each row's squared distances d², where r is the longest of them.
+
+    Given the neighbors' ``indices``, r is taken at the denser end of each edge. A row in the gap
+    between two clusters has near neighbors by its own measure, but not by theirs, so it then does
+    not join them.
+    """
+    radii = np.maximum(squares.max(axis=1), np.finfo(squares.dtype).eps ** 2)
+    radii = radii[:, None] if indices is None else np.minimum(radii[:, None], radii[indices])
+    return np.exp(-4 * np.minimum(squares / radii, _LONGEST_EDGE))
 
 
-def neighbor_graph(squares: Array, indices: Array) -> Graph:
-    """The graph of these squared distances to neighbors, averaged with its transpose."""
-    return symmetrized(neighbor_weights(squares), indices)
+def neighbor_graph(squares: Array, indices: Array, denser_end: bool = False) -> Graph:
+    """The graph of these squared distances to neighbors, weighted by ``edge_weights``."""
+    return symmetrized(edge_weights(squares, indices if denser_end else None), indices)
 
 
 def symmetrized(weights: Array, indices: Array) -> Graph:

@@ -118,12 +118,12 @@ class Triangle(Affinities):
             _scan.gather_symmetric(panel, rows - columns.start, matrix)
         return matrix
 
-    def parts(self, seeds: Array) -> Array:
-        parts = np.full(self.n, -1)
+    def components(self, seeds: Array) -> Array:
+        components = np.full(self.n, -1)
         for seed in seeds:
-            if parts[seed] < 0:
-                parts[self.reached(seed) & (parts < 0)] = parts.max() + 1
-        return parts
+            if components[seed] < 0:
+                components[self.reached(seed) & (components < 0)] = components.max() + 1
+        return components
 
     def reached(self, seeds: Array) -> Array:
         reached = np.zeros(self.n, bool)

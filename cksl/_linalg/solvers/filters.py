@@ -21,7 +21,7 @@ Filter = Callable[[Array], Array]
 _WIDTH = 12
 
 
-class Ritz:
+class RitzFilters:
     """φ(K) ≈ φ′(0) K + U diag(φ(ν) − φ′(0) ν) Uᵀ, for a φ that is 0 at 0.
 
     The second term matters only at the large eigenvalues, which a narrow Krylov space finds.
@@ -44,7 +44,7 @@ class Ritz:
         return slope * self._linear + self._seen @ (self._rows * rest).T
 
 
-class Moments:
+class ChebyshevFilters:
     """Chebyshev polynomials of K up to ``degree``, on an interval that holds its spectrum."""
 
     def __init__(
@@ -52,8 +52,8 @@ class Moments:
     ) -> None:
         self._degree, self._interval = degree, interval
         terms = chebyshev.terms(operator, operator.unit_vectors(seen[:count]), degree, interval)
-        self._moments = np.array([term[seen] for term in terms], np.float64)
+        self._terms = np.array([term[seen] for term in terms], np.float64)
 
     def __call__(self, function: Filter) -> Array:
         series = chebyshev.series(function, self._degree, self._interval)
-        return np.tensordot(series, self._moments, 1)
+        return np.tensordot(series, self._terms, 1)

@@ -61,38 +61,38 @@ def harmonic(
 
 
 def poisson(
-    w: Affinities, parts: Array, rows: Array, targets: Array, tol: Any, max_iter: int | None
+    w: Affinities, components: Array, rows: Array, targets: Array, tol: Any, max_iter: int | None
 ) -> Solution:
     """Solve (D − W) f = ỹ, with the degree-weighted mean of f at zero.
 
-    Where the graph falls into ``parts``, the labels of one need not sum to zero and there is no
-    solution. Each part is then solved for its labels less their mean, and that mean is added at
-    the size of the largest score, as it would dominate if faint edges joined the parts.
+    Where the graph has several ``components``, the labels of one need not sum to zero and there is
+    no solution. Each is then solved for its labels less their mean, and that mean is added at the
+    size of the largest score, as it would dominate if faint edges joined the components.
     """
     lap, tol = laplacian(w, "random_walk"), tolerance(w.dtype, tol)
     limit = max_iter or max(iteration_limit(w, 1, False), w.n)
-    return by_class(partial(_poisson, lap, parts, rows, tol=tol, limit=limit), targets)
+    return by_class(partial(_poisson, lap, components, rows, tol=tol, limit=limit), targets)
 
 
 def _poisson(
-    lap: Laplacian, parts: Array, rows: Array, targets: Array, tol: float, limit: int
+    lap: Laplacian, components: Array, rows: Array, targets: Array, tol: float, limit: int
 ) -> Solution:
-    means = _means_by_part(targets, np.ones(len(rows)), parts[rows])
-    sources = targets - means[parts[rows]]
-    sources[abs(sources) < 1e-12] = 0  # rounding, in a part whose labels all agree
+    means = _component_means(targets, np.ones(len(rows)), components[rows])
+    sources = targets - means[components[rows]]
+    sources[abs(sources) < 1e-12] = 0  # rounding, in a component whose labels all agree
     b = lap.normalized.padded(rows, sources / lap.t[rows, None])
     system = clamped(lap.normalized, rows[:0], 1, 1, 1, np.inf)
     h, residual, steps = iterative.conjugate_gradient(system, b, tol, limit)
     if residual > tol:
         refuse_unconverged(residual, tol, steps)
     f = h / lap.t[:, None]
-    f -= _means_by_part(f, lap.t**2, parts)[parts]
-    return Solution(f + means[parts] * (abs(f).max() or 1), "iterative", steps, residual)
+    f -= _component_means(f, lap.t**2, components)[components]
+    return Solution(f + means[components] * (abs(f).max() or 1), "iterative", steps, residual)
 
 
-def _means_by_part(values: Array, weights: Array, parts: Array) -> Array:
-    sums = [np.bincount(parts, weights * column) for column in values.T]
-    return np.transpose(sums) / np.bincount(parts, weights)[:, None]
+def _component_means(values: Array, weights: Array, components: Array) -> Array:
+    sums = [np.bincount(components, weights * column) for column in values.T]
+    return np.transpose(sums) / np.bincount(components, weights)[:, None]
 
 
 def usual_eigenvectors(counts: Array) -> int:
@@ -101,14 +101,14 @@ def usual_eigenvectors(counts: Array) -> int:
 
 
 def eigenmap(
-    w: Affinities, parts: Array, rows: Array, targets: Array, kind: str, count: int
+    w: Affinities, components: Array, rows: Array, targets: Array, kind: str, count: int
 ) -> Array:
     """Least squares on the ``count`` smoothest nonconstant eigenvectors of the Laplacian.
 
-    Where the graph falls into ``parts``, the contrasts between them are used as well.
+    Where the graph has several ``components``, the contrasts between them are used as well.
     """
     lap = laplacian(w, kind)
-    null = (parts[:, None] == np.arange(parts.max() + 1)) * lap.null[:, None]
+    null = (components[:, None] == np.arange(components.max() + 1)) * lap.null[:, None]
     null /= np.linalg.norm(null, axis=0)
     smooth = top_eigenvectors(lap.normalized, null, min(count, w.n - null.shape[1]))
     contrasts = null @ np.linalg.svd((lap.null @ null)[None])[2][1:].T

@@ -1,10 +1,10 @@
-"""What the numerics hand back to an estimator."""
+"""What a method hands back to its estimator."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
-from cksl._input.table import Table
 from cksl._types import Array
 
 
@@ -15,14 +15,19 @@ class HeldOut(NamedTuple):
     codes: Array
 
 
-class Learned(NamedTuple):
+class Result(NamedTuple):
     """A predictor of new rows, and what is already known of the training rows."""
 
     predictor: Predictor
-    inliers: Table  # the rows that were not set aside as grossly distant
-    scored: Table
-    scores: Array | None  # of the rows of ``scored``; any others go through the predictor
-    affinities: Callable[[Array], Array]  # the matrix among some rows of the data
+    nodes: Nodes
+    scores: Array | None  # of the nodes; None if they cost no less than the predictor's
+    affinities: Callable[[Array], Array]  # the kernel among some rows of X
     unreached: int  # rows that no path joins to a label
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None
+
+    def row_scores(self) -> Array:
+        """The scores of every row of X; lazy if X is a Dask array."""
+        if self.scores is None:
+            return self.nodes.whole.map(self.predictor, self.predictor.block, "scores")
+        return self.nodes.to_rows(self.scores, self.predictor)

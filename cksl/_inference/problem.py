@@ -1,0 +1,121 @@
+"""Bind labels to a geometry: which nodes have one, their targets, and which nodes they reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from cksl._geometry.base import Geometry
+from cksl._geometry.knn import NeighborGraph
+from cksl._geometry.low_rank import LowRank
+from cksl._geometry.nodes import Nodes
+from cksl._geometry.pairwise import Pairwise
+from cksl._inference.result import HeldOut, Result
+from cksl._input.labels import Labels
+from cksl._runtime.sampling import evenly
+from cksl._types import Array
+
+G = TypeVar("G", bound=Geometry, covariant=True)
+
+_MOST_LABELS = 512  # enough to choose parameters by
+_SPARE_LABELS = 64  # rotating fewer rows away saves less time than it takes
+
+
+@dataclass(frozen=True)
+class Problem(Generic[G]):
+    """``targets`` at the positions ``labeled`` of a geometry's matrices.
+
+    The first positions are those of the ``nodes``. Any after those belong to a low-rank geometry,
+    where they stand for many labels together.
+    """
+
+    geometry: G
+    nodes: Array
+    labeled: Array
+    targets: Array
+    affinities: Callable[[Array], Array]
+    unreached: int = 0  # rows that no path joins to a label
+
+    def expand(self, coefficients: Array, held_out: HeldOut | None = None) -> Result:
+        """The result whose scores are K · coefficients."""
+        nodes, (predictor, scores) = self.geometry.nodes, self.geometry.extend(coefficients)
+        if scores is not None and not self.geometry.predicts_its_nodes:
+            predictor = nodes.matching(scores, self.labeled, predictor)
+        return Result(predictor, nodes, scores, self.affinities, self.unreached, held_out=held_out)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphProblem(Problem[Pairwise]):
+    """A problem whose every node is joined to a label, as a Laplacian needs."""
+
+    components: Array  # the connected component of each node
+    one_hot: Array  # the targets before they were centered
+
+    def average(self, scores: Array) -> Result:
+        """The result that has these scores, and gives a new row the mean of its neighbors'."""
+        nodes = self.geometry.nodes
+        predictor = nodes.matching(scores, self.labeled, self.geometry.average(scores))
+        return Result(predictor, nodes, scores, self.affinities, self.unreached)
+
+
+def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:
+    """The problem for a method that works with K.
+
+    If the caller is ``choosing`` parameters, enough labels stay apart to be held out.
+    """
+    if isinstance(geometry, NeighborGraph):
+        graph = bind_graph(geometry, labels)
+        # Centered on the label counts, a common class's targets would vanish beside the
+        # degree-weighted mean that this kernel removes.
+        return replace(graph, targets=graph.one_hot - 1 / len(labels.classes))
+    labeled, targets = geometry.nodes.of(labels.rows), labels.centered()
+    if isinstance(geometry, LowRank):
+        return _bind_low_rank(geometry, labeled, targets, labels.codes, choosing)
+    unreached = 0
+    if isinstance(geometry, Pairwise) and not geometry.connected:
+        unreached = geometry.nodes.count_rows(~geometry.matrix.reached(labeled))
+    return Problem(geometry, labeled, labeled, targets, geometry.affinities, unreached)
+
+
+def bind_graph(geometry: Pairwise, labels: Labels) -> GraphProblem:
+    """The problem for a Laplacian. Nodes that no path joins to a label are left out of it."""
+    if geometry.matrix.minimum() < 0:
+        raise ValueError(
+            "The kernel has negative entries, and a Laplacian needs nonnegative ones. Use "
+            "kernel='knn' or 'rbf', or CenteredKernelClassifier."
+        )
+    labeled, one_hot = _label_nodes(geometry.nodes, labels)
+    components, affinities = geometry.matrix.components(labeled), geometry.affinities
+    if unreached := geometry.nodes.count_rows(components < 0):
+        kept = np.flatnonzero(components >= 0)
+        geometry, components = geometry.only(kept), components[kept]
+        labeled = np.searchsorted(kept, labeled)
+    problem = geometry, labeled, labeled, one_hot - one_hot.mean(axis=0), affinities, unreached
+    return GraphProblem(*problem, components=components, one_hot=one_hot)
+
+
+def _label_nodes(nodes: Nodes, labels: Labels) -> tuple[Array, Array]:
+    """The nodes that have a label, and each class's share of the labels at each."""
+    labeled, node = np.unique(nodes.of(labels.rows), return_inverse=True)
+    k = len(labels.classes)
+    counts = np.bincount(node * k + labels.codes, minlength=len(labeled) * k).reshape(-1, k)
+    return labeled, counts / counts.sum(axis=1, keepdims=True)
+
+
+def _bind_low_rank(
+    geometry: LowRank, labeled: Array, targets: Array, codes: Array, choosing: bool
+) -> Problem:
+    """Give the labels the first rows of K. Many are rotated into as few as there are features."""
+    if len(labeled) <= geometry.rank + (_MOST_LABELS if choosing else _SPARE_LABELS):
+        apart = np.arange(len(labeled))
+    elif choosing:
+        apart = evenly(geometry.squared_lengths(labeled), _MOST_LABELS, codes)
+    else:
+        apart = np.arange(0)
+    leading, wanted = geometry.features_of(labeled[apart]), targets[apart]
+    if len(rest := np.delete(np.arange(len(labeled)), apart)):
+        rotated, rotated_targets = geometry.rotate(labeled[rest], targets[rest])
+        leading, wanted = np.r_[leading, rotated], np.r_[wanted, rotated_targets]
+    geometry = replace(geometry, leading=leading)
+    return Problem(geometry, labeled[apart], np.arange(len(wanted)), wanted, geometry.affinities)
