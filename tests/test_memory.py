@@ -104,15 +104,24 @@ def test_under_a_real_cap(limit, used):
             "proc/self/cgroup": "0::/pod/job",
             "sys/fs/cgroup/pod/job/memory.max": "max",
             "sys/fs/cgroup/pod/memory.max": "500000000",
-            "sys/fs/cgroup/pod/memory.stat": "anon 200000000\nfile 250000000",
+            "sys/fs/cgroup/pod/memory.stat": "anon 150000000\nfile 250000000\nshmem 50000000",
+            "sys/fs/cgroup/pod/memory.current": "400000000",
         },
         {
             "proc/self/cgroup": "5:cpu,cpuacct:/job\n4:memory:/host/job",
             "sys/fs/cgroup/memory/memory.limit_in_bytes": "500000000",
-            "sys/fs/cgroup/memory/memory.stat": "total_cache 250000000\ntotal_rss 200000000",
+            "sys/fs/cgroup/memory/memory.stat": (
+                "total_cache 250000000\ntotal_rss 150000000\ntotal_shmem 50000000"
+            ),
         },
+        {
+            "proc/self/cgroup": "4:memory:/job",
+            "sys/fs/cgroup/memory/memory.limit_in_bytes": "500000000",
+            "sys/fs/cgroup/memory/memory.usage_in_bytes": "200000000",
+        },
+        {"proc/self/cgroup": "0::/", "sys/fs/cgroup/memory.max": "300000000"},
     ],
-    ids=["cgroup v2", "cgroup v1"],
+    ids=["cgroup v2", "cgroup v1", "no memory.stat", "only a limit"],
 )
 def test_a_containers_limit_counts(monkeypatch, tmp_path, files):
     machine = {

@@ -13,6 +13,15 @@ from cksl._types import Array
 _ALWAYS_FITS = 2**25  # below 32 MB, reading the limits costs more than the work they guard
 _LINE = 64
 _ROOT = Path("/")
+# The folder, the files of the limit and the total, and the fields of memory.stat that cannot be
+# reclaimed. The file cache can be, except for the shared memory in it.
+_CGROUP_V1 = (
+    "sys/fs/cgroup/memory",
+    "memory.limit_in_bytes",
+    "memory.usage_in_bytes",
+    ("total_rss", "total_shmem"),
+)
+_CGROUP_V2 = ("sys/fs/cgroup", "memory.max", "memory.current", ("anon", "shmem"))
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype, zeros: bool = False) -> Array:
@@ -25,28 +34,29 @@ def aligned(shape: tuple[int, ...], dtype: np.dtype, zeros: bool = False) -> Arr
     return buffer[start : start + size].reshape(shape)
 
 
+def _text(path: Path) -> str:
+    return path.read_text().strip() if os.access(path, os.R_OK) else ""
+
+
 def _fields(path: Path) -> dict[str, str]:
-    lines = (line.split() for line in path.read_text().splitlines())
+    lines = (line.split() for line in _text(path).splitlines())
     return {words[0].rstrip(":"): words[1] for words in lines if len(words) > 1}
 
 
 def _container_room() -> Iterator[int]:
-    """What each control group above this process still allows. File cache counts as free."""
-    groups = _ROOT / "proc/self/cgroup"
-    for line in groups.read_text().splitlines() if groups.exists() else ():
+    """What each control group above this process still allows."""
+    for line in _text(_ROOT / "proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
-        if controllers == "memory":
-            root, limit_file, used = "sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"
-        elif not controllers:
-            root, limit_file, used = "sys/fs/cgroup", "memory.max", "anon"
-        else:
+        if controllers and "memory" not in controllers.split(","):
             continue
+        root, limit_file, usage_file, kinds = _CGROUP_V1 if controllers else _CGROUP_V2
         for level in (Path(group), *Path(group).parents):
             folder = _ROOT / f"{root}{level}"
-            if os.access(folder / limit_file, os.R_OK):
-                limit = (folder / limit_file).read_text().strip()
-                if limit != "max":
-                    yield int(limit) - int(_fields(folder / "memory.stat").get(used, 0))
+            if (limit := _text(folder / limit_file)).isdecimal():
+                stat = _fields(folder / "memory.stat")
+                used = sum(int(stat.get(kind, 0)) for kind in kinds)
+                # gVisor has no memory.stat, only a total that includes the file cache.
+                yield int(limit) - (used or int(_text(folder / usage_file) or 0))
 
 
 def available() -> float:

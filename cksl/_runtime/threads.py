@@ -10,97 +10,90 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
+from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS before the controller looks for it)
-from threadpoolctl import ThreadpoolController
 
-from cksl._runtime import progress
+from cksl._runtime import blas, progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CORES = os.cpu_count() or 1
 _THREADED_ORDER = 600  # on a smaller matrix, waking the threads of BLAS costs more than they save
+_EVEN_SHARES = 8  # past this many slices, one more or less for a thread matters little
 # Whether this thread is in a map that keeps all the threads busy, so that inner maps need none.
 _sharing: ContextVar[bool] = ContextVar("sharing", default=False)
 _cap: ContextVar[int] = ContextVar("cap", default=sys.maxsize)
 
 
-@cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-def _set_threads(library: Any, threads: int) -> None:
-    """From 3.8, threadpoolctl ignores every thread but the first that set OpenBLAS's count."""
-    disown = getattr(library, "clear_controlling_thread", lambda force: None)
-    disown(force=True)
-    library.set_num_threads(threads)
-    disown(force=True)
-
-
-class _Process:
-    """The pool, and the hold on BLAS, which is process-wide and so shared by concurrent fits."""
+class _Pool:
+    """Daemon threads. A ``ThreadPoolExecutor`` takes no work once the main thread has returned."""
 
     def __init__(self) -> None:
-        self.holders = 0
-        self.own = threading.local()  # each thread's share of the holds
-        self.blas_threads: list[int] = []
         self.start()
 
     def start(self) -> None:
-        """Begin afresh, as a forked child must: it has none of its parent's threads."""
-        self.lock = threading.Lock()
-        self.pool = ThreadPoolExecutor(_CORES, thread_name_prefix="cksl")
-        if lost := self.holders - getattr(self.own, "holds", 0):
-            self._count(-lost)
+        """Begin with no thread, as a forked child does."""
+        self.size = 0
+        self.jobs: SimpleQueue[tuple[Future[None], Callable[[], None]]] = SimpleQueue()
 
-    def hold(self, change: int) -> None:
-        self.own.holds = getattr(self.own, "holds", 0) + change
-        self._count(change)
+    def submit(self, job: Callable[[], None], copies: int) -> list[Future[None]]:
+        """Offer a job to that many threads. Cancel the copies that none has begun."""
+        with suppress(RuntimeError):  # the system allows no more threads
+            while self.size < copies:
+                threading.Thread(target=self._serve, name="cksl", daemon=True).start()
+                self.size += 1
+        futures: list[Future[None]] = [Future() for _ in range(min(copies, self.size))]
+        for future in futures:
+            self.jobs.put((future, job))
+        return futures
 
-    def _count(self, change: int) -> None:
-        with self.lock:
-            libraries = _blas_libraries()
-            if self.holders == 0:
-                self.blas_threads = [library.get_num_threads() for library in libraries]
-            was_held, self.holders = self.holders > 0, self.holders + change
-            if was_held != (self.holders > 0):
-                for library, threads in zip(libraries, self.blas_threads, strict=True):
-                    _set_threads(library, threads if was_held else 1)
+    def _serve(self) -> None:
+        blas.hold_this_thread()
+        while True:
+            _run(*self.jobs.get())  # in a call, so that an idle thread keeps no array alive
 
 
-_process = _Process()
+def _run(future: Future[None], job: Callable[[], None]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            job()
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            future.set_result(None)
+
+
+_pool = _Pool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_process.start)
+    os.register_at_fork(after_in_child=_pool.start)
 
 
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Run the numerics: BLAS on one thread, and underflow harmless whatever the caller set."""
-    _process.hold(+1)
+    blas.hold(+1)
     try:
         with np.errstate(under="ignore"):
             yield
     finally:
-        _process.hold(-1)
+        blas.hold(-1)
 
 
 @contextmanager
 def blas_threads(order: int) -> Iterator[None]:
     """Inside ``own_threads``, give BLAS its threads back for a large call that cannot be tiled."""
     lent = int(order >= _THREADED_ORDER)
-    _process.hold(-lent)
+    blas.hold(-lent)
     try:
         yield
     finally:
-        _process.hold(+lent)
+        blas.hold(+lent)
 
 
 @contextmanager
@@ -115,7 +108,7 @@ def at_most(count: int) -> Iterator[None]:
 
 def thread_count() -> int:
     """How many threads to use, inside ``own_threads``."""
-    return min(min(_process.blas_threads, default=_CORES), _cap.get())
+    return min(blas.allowed_threads(), _cap.get())
 
 
 def spans(n: int, size: int, start: int = 0) -> list[slice]:
@@ -124,8 +117,16 @@ def spans(n: int, size: int, start: int = 0) -> list[slice]:
 
 
 def even_spans(n: int, size: int) -> list[slice]:
-    """Cut ``range(n)`` into pairs of equal slices of at most ``size``, to load threads alike."""
-    return spans(n, size if n <= size else math.ceil(n / (2 * math.ceil(n / (2 * size)))))
+    """Cut ``range(n)`` into equal slices of at most ``size``: 1, 2, 4 or a multiple of 8 of them.
+
+    The work alone decides, so sums round alike on any number of threads, and the usual numbers of
+    threads get equal shares.
+    """
+    fewest = math.ceil(n / size)
+    step = min(1 << (fewest - 1).bit_length(), _EVEN_SHARES)
+    count = min(step * math.ceil(fewest / step), n)
+    edges = [0, *(math.ceil(n * (i + 1) / count) for i in range(count))]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def parallel_map(
@@ -145,7 +146,7 @@ def parallel_map(
     waiting = iter(range(len(items)))
 
     def work() -> None:
-        token = _sharing.set(len(items) >= thread_count())
+        token = _sharing.set(len(items) >= threads)
         try:
             for i in waiting:
                 progress.report(stage, i / len(items))
@@ -155,8 +156,13 @@ def parallel_map(
             for _ in waiting:  # after an error, leave nothing for the other threads
                 pass
 
+    def assist() -> None:
+        with own_threads(), at_most(threads):
+            work()
+
     with own_threads():
-        helpers = [_process.pool.submit(work) for _ in range(min(thread_count(), len(items)) - 1)]
+        threads = thread_count()
+        helpers = _pool.submit(assist, min(threads, len(items)) - 1)
         try:
             work()
         finally:
