@@ -4,11 +4,9 @@ scikit-learn's splitters and scorers take "unlabeled" for one more class. These 
 estimators do, and fit into ``GridSearchCV`` and ``cross_val_score`` as ``cv=`` and ``scoring=``.
 """
 
-import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -17,10 +15,12 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 
-from cksl._input.labels import Labels, labels_to_score, read_labels
+from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth
 from cksl._input.parameters import COUNT, check, check_parameters, read_generator
+from cksl._runtime.caller import warn
 from cksl._types import Array
 
 __all__ = ["LabeledKFold", "cross_val_predict", "hide_labels", "labeled_scorer"]
@@ -54,14 +54,13 @@ class LabeledKFold(BaseCrossValidator):
         """Yield the training rows and the test rows of each fold."""
         if groups is not None:
             raise ValueError("LabeledKFold does not keep groups together; use GroupKFold.")
-        labels = read_labels(y, self.unlabeled, like=X)
+        labels = read_truth(y, self.unlabeled, like=X)
         if self.n_splits > len(labels.rows):
             raise ValueError(
                 f"n_splits={self.n_splits} is not valid; use at most the {len(labels.rows)} labels."
             )
         if alone := labels.classes[np.bincount(labels.codes) == 1].tolist():
-            message = f"The classes {alone} have one label each, so one fold trains without them."
-            warnings.warn(message, stacklevel=2)
+            warn(f"The classes {alone} have one label each, so one fold trains without them.")
         dealt = np.concatenate(_shuffled_classes(labels, self.random_state))
         for fold in range(self.n_splits):
             test = np.sort(dealt[fold :: self.n_splits])
@@ -72,7 +71,7 @@ class LabeledKFold(BaseCrossValidator):
         return self.n_splits
 
 
-def labeled_scorer(scoring: str | Callable[..., float] = "accuracy") -> Callable[..., float]:
+def labeled_scorer(scoring: str | Callable[..., float] = "accuracy") -> "_LabeledScorer":
     """Return a scorer that leaves out the unlabeled rows.
 
     It keeps to the marker that the estimator settled on at ``fit``, also inside a ``Pipeline`` or
@@ -86,9 +85,10 @@ def labeled_scorer(scoring: str | Callable[..., float] = "accuracy") -> Callable
     Returns
     -------
     scorer : callable
-        ``scorer(estimator, X, y, sample_weight=None)``.
+        ``scorer(estimator, X, y, sample_weight=None)``. Under scikit-learn's metadata routing, ask
+        for the weights with its ``set_score_request(sample_weight=True)``.
     """
-    return partial(_score, get_scorer(scoring))
+    return _LabeledScorer(get_scorer(scoring))
 
 
 def cross_val_predict(
@@ -130,9 +130,10 @@ def cross_val_predict(
         if name.rpartition("__")[2] == "unlabeled"
     }
     labels = read_labels(y, next(reversed(settings.values()), "auto"), like=X)
-    estimator = clone(estimator).set_params(**dict.fromkeys(settings, labels.marker))
+    marker = labels.marker if len(labels.rows) < labels.n else np.nan  # or each fold warns anew
+    estimator = clone(estimator).set_params(**dict.fromkeys(settings, marker))
     if isinstance(cv, Integral):
-        cv = LabeledKFold(int(cv), unlabeled=labels.marker)
+        cv = LabeledKFold(int(cv), unlabeled=marker)
     X, y = indexable(X, y)
     trains, tests = zip(*check_cv(cv).split(X, y), strict=True)
 
@@ -169,18 +170,19 @@ def hide_labels(y: Any, per_class: int, *, unlabeled: Any = "auto", random_state
     """
     check("per_class", per_class, COUNT)
     check_parameters(random_state=random_state)
-    labels = read_labels(y, unlabeled)
+    labels = read_truth(y, unlabeled)
     members = _shuffled_classes(labels, random_state)
     if per_class > (fewest := min(map(len, members))):
         raise ValueError(
             f"per_class={per_class} is not valid; use at most the {fewest} labels of the smallest "
             "class."
         )
-    marker = np.asarray(labels.marker)
-    numeric = {labels.classes.dtype.kind, marker.dtype.kind} <= set("iuf")
-    dtype = np.promote_types(labels.classes.dtype, marker.dtype) if numeric else object
-    hidden = np.full(labels.n, labels.marker, dtype)
-    for name, rows in zip(labels.classes.tolist(), members, strict=True):
+    classes, marker = labels.classes, np.asarray(labels.marker)
+    numeric = {classes.dtype.kind, marker.dtype.kind} <= set("iuf")
+    dtype = np.promote_types(classes.dtype, marker.dtype) if numeric else object
+    exact = classes.astype(dtype).tolist() == classes.tolist()  # floats round large ids
+    hidden = np.full(labels.n, labels.marker, dtype if exact else object)
+    for name, rows in zip(classes.tolist(), members, strict=True):
         hidden[rows[:per_class]] = name
     return hidden
 
@@ -205,6 +207,28 @@ def _score(
     rows, truth = labels_to_score(y, _marker(estimator), estimator.classes_, like=X)
     weights = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)[rows]}
     return scorer(estimator, _safe_indexing(*indexable(X), rows), truth, **weights)
+
+
+class _LabeledScorer:
+    """A scorer on the labeled rows. It starts with the metadata requests of the one it wraps."""
+
+    def __init__(self, scorer: Callable[..., float]) -> None:
+        self._scorer, self._requests = scorer, get_routing_for_object(scorer)
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return _score(self._scorer, estimator, X, y, sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Ask for routed weights (True, or the name they are passed by), or decline them."""
+        self._requests.score.add_request(param="sample_weight", alias=sample_weight)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Return what this scorer asks scikit-learn to route to it."""
+        return self._requests
+
+    def __repr__(self) -> str:
+        return f"labeled_scorer({self._scorer!r})"
 
 
 def _predict_fold(

@@ -105,3 +105,27 @@ def test_a_saved_model_predicts_without_the_training_table(data):
     assert len(saved) < X.nbytes / 4
     np.testing.assert_array_equal(pickle.loads(saved).predict(X), model.predict(X))
     assert len(set(model.suggest(3)) - set(np.flatnonzero(y >= 0))) == 3
+
+
+def test_rows_of_unknown_number_are_counted(data):
+    X, y, truth = data
+    whole = da.from_array(X, (500, -1))
+    lazy, kept = whole[whole[:, 0] > 0], X[:, 0] > 0
+    model = cksl.QLDSClassifier().fit(lazy, da.from_array(y, 500)[whole[:, 0] > 0])
+    expected = cksl.QLDSClassifier().fit_predict(X[kept], y[kept])
+    np.testing.assert_array_equal(model.transduction_.compute(), expected)
+    for call in model.score, model.fit:
+        for length in (kept.sum() - 1, kept.sum() + 1):
+            with pytest.raises(ValueError, match=f"X has {kept.sum()} rows and y has {length}"):
+                call(lazy, truth[:length])
+
+
+def test_labels_are_judged_over_all_chunks(data):
+    X, y, truth = data
+    words = np.where(np.isnan(y), "", np.array(["cat", "dog", "eel"])[truth])
+    words[1000] = "?"
+    with pytest.raises(ValueError, match=r"unlabeled='\?'"):
+        cksl.QLDSClassifier().fit(X, da.from_array(words, 450))
+    words[1000] = "Cat"
+    with pytest.warns(UserWarning, match=r"'Cat' \(1 row\) and 'cat'"):
+        cksl.QLDSClassifier().fit(X, da.from_array(words, 450))

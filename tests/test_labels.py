@@ -1,12 +1,27 @@
 """y in every form that users have it, through every entry that reads it."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import ESTIMATORS, blobs, each
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
 
 import cksl
+from cksl._input.labels import read_labels
+from cksl.model_selection import cross_val_predict, hide_labels, labeled_scorer
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 X, Y, TRUTH = blobs((30, 30))
 K = cksl.centered_kernel(X)
@@ -20,6 +35,9 @@ READERS = FUNCTIONS | {
     cls.__name__: lambda y, cls=cls, **options: cls(**options).fit(X, y).label_distributions_
     for cls in ESTIMATORS
 }
+READERS["cross_val_predict"] = lambda y, **options: cross_val_predict(
+    cksl.QLDSClassifier(**options), X, y, cv=2, method="predict_proba"
+)
 each_reader = pytest.mark.parametrize("read", READERS.values(), ids=READERS)
 
 
@@ -27,7 +45,18 @@ def spelled(first, second, unknown):
     return [(first, second, unknown)[code] for code in Y]
 
 
-WORDS, NUMBERS, FLAGS = ("cat", "dog"), (3, 7), (False, True)
+def column(*runs):
+    """60 labels: so many of each value, and then the last argument."""
+    *runs, rest = runs
+    values = [value for value, count in runs for _ in range(count)]
+    return values + [rest] * (60 - len(values))
+
+
+def in_chunks(values, encode=lambda chunk: chunk):
+    return pa.chunked_array([encode(pa.array(values)[part]) for part in np.s_[:7, 7:7, 7:]])
+
+
+WORDS, NUMBERS, FLAGS, IDS = ("cat", "dog"), (3, 7), (False, True), (2**53 + 1, 2**53 + 3)
 FORMS = {
     "int list": (spelled(*NUMBERS, -1), NUMBERS),
     "int list with None": (spelled(*NUMBERS, None), NUMBERS),
@@ -68,7 +97,32 @@ FORMS = {
     "Series with its own index": (pd.Series(spelled(*WORDS, ""), np.arange(60)[::-1]), WORDS),
     "Index": (pd.Index(spelled(*WORDS, None)), WORDS),
     "pandas array": (pd.array(spelled(*NUMBERS, None)), NUMBERS),
+    "Series Int64 of ids": (pd.Series(spelled(*IDS, None), dtype="Int64"), IDS),
+    "Series category of ids": (pd.Series(pd.Categorical(spelled(*IDS, None), IDS)), IDS),
+    "Series backed by Arrow": (pd.Series(spelled(*IDS, None), dtype="int64[pyarrow]"), IDS),
+    "ints past int64": (spelled(-5, 2**63 + 1, None), (-5, 2**63 + 1)),
+    "words with -1 and None": ([*spelled(*WORDS, -1)[:-9], *[None] * 9], WORDS),
+    "polars str": (pl.Series(spelled(*WORDS, None)), WORDS),
+    "polars ids": (pl.Series(spelled(*IDS, None)), IDS),
+    "polars bool": (pl.Series(spelled(*FLAGS, None)), FLAGS),
+    "polars NaN and null": (pl.Series([*spelled(3.0, 7.0, np.nan)[:-1], None]), (3.0, 7.0)),
+    "polars category": (pl.Series(spelled(*WORDS, None), dtype=pl.Categorical), WORDS),
+    "polars enum": (pl.Series(spelled(*WORDS, None), dtype=pl.Enum(["dog", "eel", "cat"])), WORDS),
+    "Arrow str": (pa.array(spelled(*WORDS, None)), WORDS),
+    "Arrow bool": (pa.array(spelled(*FLAGS, None)), FLAGS),
+    "Arrow dictionary": (pa.array(spelled(*WORDS, None)).dictionary_encode(), WORDS),
+    "Arrow chunks of ids": (in_chunks(spelled(*IDS, None)), IDS),
+    "Arrow dictionaries": (in_chunks(spelled(*WORDS, None), pa.Array.dictionary_encode), WORDS),
+    "Arrow dictionaries that hold the null": (
+        in_chunks(spelled(*IDS, None), lambda chunk: chunk.dictionary_encode("encode")),
+        IDS,
+    ),
 }
+if hasattr(np.dtypes, "StringDType"):
+    FORMS["StringDType with blanks"] = np.array(spelled(*WORDS, ""), "T"), WORDS
+    for gap in (None, np.nan, pd.NA, "gap"):
+        strings = np.array(spelled(*WORDS, gap), np.dtypes.StringDType(na_object=gap))
+        FORMS[f"StringDType with {gap}"] = strings, WORDS
 
 
 @each(ESTIMATORS)
@@ -113,8 +167,10 @@ def test_a_doubtful_marker_is_an_error_that_names_both_readings(read):
         2.0 * TRUTH - 1,
         np.where(TRUTH, "+1", "-1"),
         np.r_[Y[:-2], np.nan, np.nan],
-        spelled(-1, 1, 0),
-        *(spelled(*WORDS, text) for text in ("nan", "None", "<NA>", "-1.0")),
+        column((0, 4), (1, 4), (-1, 20), None),
+        column((0, 4), (1, 4), (2, 4), (-1, 1), None),
+        column((-2, 12), (-1, 12), (0, 12), (1, 12), 2),
+        *(spelled(*WORDS, text) for text in ("nan", "None", "<NA>", "-1.0", "−1")),
         np.array(spelled(b"a", b"b", b"nan")),
         Y.astype(np.uint8),
         Y.astype(np.uint16),
@@ -132,7 +188,9 @@ def test_labels_that_cannot_be_learned_are_refused(read):
         (spelled(0.5, 1.5, np.nan), "continuous"),
         (spelled(0, np.inf, np.nan), "continuous"),
         (spelled("cat", 1, None), "mixes numbers and text"),
-        (spelled("cat", "cat ", None), "differ only in spaces"),
+        (spelled("cat", "cat ", None), r"'cat' \(4 rows\) and 'cat ' .* only in spaces"),
+        (pl.Series(spelled([1, 2], [3, 4], None)), "one label"),
+        (pl.DataFrame({"a": Y, "b": Y}), "1d array"),
         (pd.Series(spelled(["cat"], ["cat", "dog"], None)), "one label"),
         (np.eye(2)[TRUTH], "1d array"),
         (Y[:-1], "60 rows and y has 59"),
@@ -180,3 +238,156 @@ def test_score_keeps_to_the_marker_of_fit(cls):
 def test_a_series_in_another_order_than_the_frame_is_refused(cls):
     with pytest.raises(ValueError, match=r"y\.loc\[X\.index\]"):
         cls().fit(pd.DataFrame(X), pd.Series(Y).sort_values())
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_of_one_column(frame):
+    labels = read_labels(frame({"y": spelled(*WORDS, None)}))
+    assert_array_equal(labels.classes[labels.codes], np.array(WORDS)[Y[Y >= 0]])
+    assert_array_equal(labels.rows, np.flatnonzero(Y >= 0))
+
+
+@given(
+    st.lists(st.integers(0, 2**63 - 1) | st.none(), max_size=15),
+    st.sampled_from([list, pl.Series, pa.array, in_chunks, lambda y: pd.array(y, "Int64")]),
+)
+def test_any_ids_come_back_exactly(tail, form):
+    y = [2**62 + 1, None, 2**62 + 2, *tail]
+    labels = read_labels(form(y))
+    found = dict(zip(labels.rows, labels.classes[labels.codes].tolist(), strict=True))
+    assert [found.get(row) for row in range(labels.n)] == y
+
+
+PLACEHOLDERS = ["?", "???", "-", "—", "N/A", "n.a.", "#N/A", "NULL", "Unknown", "UNLABELLED", "\\N"]
+
+
+@each_reader
+def test_a_word_for_no_label_is_an_error_until_it_is_settled(read):
+    for word in PLACEHOLDERS:
+        for y in spelled(*WORDS, word), [*spelled(*WORDS, None)[:-1], word]:
+            with pytest.raises(ValueError, match=re.escape(f"unlabeled={word!r}")):
+                read(y)
+    assert_array_equal(read(spelled(*WORDS, "N/A"), unlabeled="N/A"), read(Y))
+    assert_array_equal(read(spelled("known", "unknown", None), unlabeled=np.nan), read(Y))
+    assert_array_equal(read(spelled("known", "unknown", -1), unlabeled=-1), read(Y))
+
+
+@each_reader
+def test_a_class_that_may_be_a_marker_is_named_once_at_the_users_line(read):
+    for y, name in [
+        (spelled(1, 2, 0), "0"),
+        (spelled(1, 2, -999), "-999"),
+        (spelled(*WORDS, "later"), "'later'"),
+        (spelled(*WORDS, "TBD"), "'TBD'"),
+        (column((0, 20), (1, 20), -999), "-999"),
+        (column((1, 4), 0), "0"),
+    ]:
+        with pytest.warns(UserWarning, match=f"unlabeled={name} ") as caught:
+            read(y)
+        assert [warning.filename for warning in caught] == [__file__]
+        read(y, unlabeled=np.nan)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: VotingClassifier([("", model)]),
+        partial(CalibratedClassifierCV, ensemble=False),
+        OneVsRestClassifier,
+    ],
+)
+def test_a_wrapper_that_turns_the_marker_into_a_class(wrap):
+    rows, y, _ = blobs(labels=5)
+    with pytest.warns(UserWarning, match="No row of y is unlabeled") as caught:
+        make_pipeline(wrap(cksl.QLDSClassifier())).fit(rows, y)
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+@each_reader
+def test_a_marker_spelled_otherwise_than_in_y(read):
+    for written, marker in [("Later", "later"), ("N/A", "NA"), ("0.0", 0), ("to do", "todo")]:
+        both = re.escape(f"unlabeled={marker!r}, but y holds {written!r} (52 rows)")
+        with pytest.raises(ValueError, match=both):
+            read(spelled(*WORDS, written), unlabeled=marker)
+    with pytest.raises(ValueError, match="unlabeled=-1, but y holds 255"):
+        read(Y.astype(np.uint8), unlabeled=-1)
+    with pytest.warns(UserWarning, match=r"unlabeled='\?', y holds 'n/a'"):
+        read(spelled("cat", "n/a", "?"), unlabeled="?")
+
+
+@each_reader
+def test_one_class_typed_in_two_ways(read):
+    for usual, rare in [
+        ("cat", "Cat"),
+        ("a", "A"),
+        ("cat", "cat."),
+        ("big cat", "big  cat"),
+        ("cat", "\ufeffcat"),
+        ("caf\u00e9", "cafe\u0301"),
+        ("1", "1.0"),
+    ]:
+        with pytest.warns(UserWarning, match="differ only") as caught:
+            read(column((usual, 6), (rare, 2), ("dog", 6), None))
+        assert f"{usual!r} (6 rows)" in str(caught[0].message)
+        assert f"{rare!r} (2 rows)" in str(caught[0].message)
+
+
+@each_reader
+def test_minus_one_among_zeros_and_ones_is_unlabeled_even_if_outnumbered(read):
+    y = np.where(np.arange(60) % 6, TRUTH, -1)
+    with pytest.warns(UserWarning, match="10 rows of -1 are taken as unlabeled"):
+        found = read(y)
+    assert_array_equal(found, read(np.where(y < 0, np.nan, y)))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        column(("a", 5), ("A", 4), None),
+        column(("a", 1), ("A", 1), None),
+        column(*((letter, 5) for letter in "aAbBcCd"), ("D", 1), None),
+        column(("AA", 5), ("Aa", 10), ("aa", 5), None),
+        column(("A", 9), ("A-", 1), ("A+", 2), None),
+        column(("+", 9), ("-", 2), None),
+        column(("++", 3), ("+", 3), ("-", 3), ("--", 3), None),
+        column(("1.1", 9), ("1.10", 1), ("11", 1), ("10", 5), ("1", 1), None),
+        column(("C", 9), ("C#", 1), ("C++", 1), ("Nat", 2), ("other", 2), None),
+        column((-1, 6), (0, 4), (1, 4), None),
+        column((-2, 4), (-1, 4), (0, 4), (1, 4), (2, 4), None),
+        column((1, 15), 0),
+        column((1, 15), (2, 15), 0),
+        [0, 0, 0, 0, 1, 2],
+    ],
+    ids=lambda y: " ".join(map(str, dict.fromkeys(y))),
+)
+def test_real_classes_raise_no_alarm(y):
+    assert read_labels(y).classes.tolist() == sorted(set(y) - {None})
+
+
+def test_hiding_the_labels_of_unequal_classes_raises_no_alarm():
+    hidden = hide_labels(column((1, 3), (2, 3), 0), 2)
+    assert read_labels(hidden).counts() == {0: 2, 1: 2, 2: 2}
+    assert read_labels(hide_labels(spelled(*IDS, None), 2)).classes.tolist() == list(IDS)
+
+
+def test_minus_one_on_most_rows_is_unlabeled_beside_negative_classes():
+    assert read_labels(spelled(-2, 0, -1)).classes.tolist() == [-2, 0]
+
+
+@each(ESTIMATORS)
+@pytest.mark.parametrize("score", [lambda model, *data: model.score(*data), labeled_scorer()])
+def test_another_marker_at_score_than_at_fit(cls, score):
+    markers = (None, -1)
+    for fitted_with in (*markers, "?"):
+        options = {"unlabeled": "?"} if fitted_with == "?" else {}
+        model = cls(**options).fit(X, spelled(*WORDS, fitted_with))
+        expected = np.mean((model.predict(X) == np.array(WORDS)[TRUTH])[Y >= 0])
+        assert [score(model, X, spelled(*WORDS, marker)) for marker in markers] == [expected] * 2
+    with pytest.raises(ValueError, match=r"'N/A' \(52 rows\).*unlabeled='\?'"):
+        score(model, X, spelled(*WORDS, "N/A"))
+    with pytest.warns(UserWarning, match="'Cat' .* if it is 'cat'"):
+        score(model, X, spelled("Cat", "dog", None))
+    with pytest.warns(UserWarning, match=r"'later' \(52 rows\)"):
+        score(model, X, spelled(*WORDS, "later"))
+    with pytest.raises(ValueError, match=r"holds -1 .*unlabeled=nan"):
+        score(cls().fit(X, spelled(-2, 0, None)), X, spelled(-2, 0, -1))

@@ -8,10 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import blobs
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics import f1_score, get_scorer, log_loss
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading
@@ -92,6 +93,29 @@ def held_out(method):
         model = clone(MODEL).fit(X[train], Y[train])
         found.update(zip(test, getattr(model, method)(X[test]), strict=True))
     return np.array([found[row] for row in LABELED])
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (lambda: labeled_scorer().set_score_request(sample_weight=True), "sample_weight"),
+        (lambda: labeled_scorer().set_score_request(sample_weight="cost"), "cost"),
+        (lambda: labeled_scorer(get_scorer("accuracy").set_score_request(sample_weight="w")), "w"),
+    ],
+)
+def test_a_scorer_takes_routed_weights(make, name):
+    weights, cv = np.arange(150.0) ** 2, KFold(3, shuffle=True, random_state=0)
+    expected = []
+    for train, test in cv.split(X):
+        test = test[Y[test] >= 0]
+        right = clone(MODEL).fit(X[train], Y[train]).predict(X[test]) == Y[test]
+        expected.append(np.average(right, weights=weights[test]))
+    with config_context(enable_metadata_routing=True):
+        scorer, routed = pickle.loads(pickle.dumps(make())), {name: weights}
+        found = cross_validate(MODEL, X, Y, cv=cv, scoring={"it": scorer}, params=routed)
+        search = GridSearchCV(MODEL, {"order": [1]}, cv=cv, scoring=scorer).fit(X, Y, **routed)
+    assert_allclose(found["test_it"], expected)
+    assert search.best_score_ == pytest.approx(np.mean(expected))
 
 
 @each_form

@@ -10,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from cksl._input.labels import Column, settle_marker
+from cksl._input.column import Column
 from cksl._input.table import Table, read_table
 from cksl._runtime.threads import own_threads, spans
 from cksl._types import Array, Rows
@@ -28,9 +28,7 @@ class DistributedTable(Table):
             raise ValueError("X must be a Dask array; call X.to_dask_array(lengths=True).")
         if not isinstance(data._meta, np.ndarray):
             raise ValueError("The chunks of a Dask X must be dense NumPy arrays.")
-        if np.isnan(data.shape).any():
-            data = data.copy().compute_chunk_sizes()
-        super().__init__(data.rechunk({1: -1}))
+        super().__init__(_with_known_shape(data).rechunk({1: -1}))
 
     def _chunks(self) -> list[tuple[int, int, Any]]:
         """The first and last position of each chunk that has rows, and its delayed table."""
@@ -108,12 +106,33 @@ def _run_job(job: Callable[..., Any], *arguments: Any) -> Any:
 _table, _run = dask.delayed(_read_chunk), dask.delayed(_run_job)
 
 
-def gather_labels(y: Any, unlabeled: Any) -> tuple[int, Any, Array, Array]:
-    """The length and marker of a Dask y, and its labeled rows and their values."""
-    columns = [dask.delayed(Column)(chunk) for chunk in np.ravel(y.to_delayed())]
-    sizes, counts = dask.compute([c.n for c in columns], [c.counts() for c in columns])
-    marker = settle_marker(sum(counts, Counter()), sum(sizes), unlabeled)
-    rows, values = zip(*dask.compute(*(c.labeled(marker) for c in columns)), strict=True)
-    starts = np.cumsum([0, *sizes])
-    shifted = [start + local for start, local in zip(starts, rows, strict=False)]
-    return sum(sizes), marker, np.concatenate(shifted), np.concatenate(values)
+def _with_known_shape(data: Any) -> Any:
+    return data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
+
+
+def count_rows(X: Any) -> int:
+    """The rows of a Dask array or frame. After a filter, it takes a pass to know them."""
+    return len(_with_known_shape(X) if isinstance(X, da.Array) else X)
+
+
+class DistributedColumn:
+    """A Dask y as a ``Column``. Only its counts and its labeled rows leave the workers."""
+
+    def __init__(self, y: Any) -> None:
+        self._chunks = [dask.delayed(Column)(chunk) for chunk in np.ravel(y.to_delayed())]
+        sizes, self._counts = dask.compute(
+            [chunk.n for chunk in self._chunks], [chunk.counts() for chunk in self._chunks]
+        )
+        self.n, self._starts = sum(sizes), np.cumsum([0, *sizes[:-1]])
+
+    def counts(self) -> Counter[Any]:
+        """How often each value occurs."""
+        return sum(self._counts, Counter())
+
+    def labeled(self, markers: list[Any]) -> tuple[Array, Array]:
+        """The rows that hold none of the markers, and their values."""
+        parts = dask.compute(*(chunk.labeled(markers) for chunk in self._chunks))
+        rows = [start + local for start, (local, _) in zip(self._starts, parts, strict=True)]
+        # A chunk with no label may be of another type, which the labels must not take on.
+        values = [found for _, found in parts if len(found)] or [np.empty(0)]
+        return np.concatenate(rows), np.concatenate(values)
