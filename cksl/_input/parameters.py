@@ -28,6 +28,8 @@ def _one_of(*names: str | None) -> Rule:
 FINITE = _number(math.isfinite, "a finite number")
 POSITIVE = _number(lambda v: 0 < v < math.inf, "a positive number")
 COUNT = _number(lambda v: v >= 1, "a positive integer", Integral)
+# Each unit of a power costs a pass over the kernel, and past 100 only its largest terms are left.
+_POWER = _number(lambda v: 1 <= v <= 100, "an integer from 1 to 100", Integral)
 _NONNEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number that is at least 0")
 _FLAG = Rule(lambda v: isinstance(v, Integral | np.bool_), "True or False")
 _AUTO, _NONE = _one_of("auto"), _one_of(None)
@@ -37,7 +39,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     "alpha_l": (_AUTO, FINITE),
     "alpha_u": (_AUTO, _NONNEGATIVE),
     "coef0": (FINITE,),
-    "degree": (COUNT,),
+    "degree": (_POWER,),
     "gamma": (_AUTO, POSITIVE),
     "kernel": (
         _one_of("rbf", "linear", "poly", "cosine", "knn", "precomputed"),
@@ -52,8 +54,9 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     "n_splits": (_number(lambda v: v >= 2, "an integer that is at least 2", Integral),),
     "norm": (POSITIVE,),
     "normalization": (_one_of("standard", "class_mass", None),),
-    "order": (COUNT,),
-    "p": (_number(lambda v: 1 < v < math.inf, "a number above 1"),),
+    "order": (_POWER,),
+    # From p = 36, the weight of an edge between equal scores underflows to 0.
+    "p": (_number(lambda v: 1 < v <= 32, "a number above 1 and at most 32"),),
     "random_state": (
         _NONE,
         _number(lambda v: v >= 0, "an integer that is at least 0", Integral),
