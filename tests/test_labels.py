@@ -109,6 +109,7 @@ FORMS = {
     "polars category": (pl.Series(spelled(*WORDS, None), dtype=pl.Categorical), WORDS),
     "polars enum": (pl.Series(spelled(*WORDS, None), dtype=pl.Enum(["dog", "eel", "cat"])), WORDS),
     "Arrow str": (pa.array(spelled(*WORDS, None)), WORDS),
+    "Arrow string views": (pa.array(spelled(*WORDS, None), pa.string_view()), WORDS),
     "Arrow bool": (pa.array(spelled(*FLAGS, None)), FLAGS),
     "Arrow dictionary": (pa.array(spelled(*WORDS, None)).dictionary_encode(), WORDS),
     "Arrow chunks of ids": (in_chunks(spelled(*IDS, None)), IDS),

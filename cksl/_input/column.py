@@ -84,11 +84,15 @@ def _from_series(series: Any) -> tuple[Array, Array]:
 
     if series.dtype.is_nested():
         raise ValueError(_NESTED)
-    present = ~series.is_null()  # the nulls go first, or integers beside them would become floats
-    values = series.filter(present)
-    if series.dtype == nw.Categorical:  # an Arrow dictionary may hold a null of its own
-        return present.to_numpy(), np.fromiter(values.to_list(), object)
-    return present.to_numpy(), values.to_numpy()
+    present = ~series.is_null()
+    mask = present.to_numpy()
+    if series.dtype in (nw.String, nw.Binary):  # Arrow cannot filter its string views
+        return mask, series.to_numpy()[mask]
+    values = series.filter(present)  # first, or NumPy would turn integers beside nulls into floats
+    # NumPy has no such integers, and an Arrow dictionary may hold a null of its own.
+    if series.dtype in (nw.Int128, nw.UInt128, nw.Categorical):
+        return mask, np.fromiter(values.to_list(), object)
+    return mask, values.to_numpy()
 
 
 def _from_array(y: Any) -> tuple[Array, Array]:
