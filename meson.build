@@ -15,12 +15,16 @@ add_project_arguments(
 subdir('src')
 
 left_out = []  # the Cython sources, and any build of them that was linked into the source tree
-foreach name, needs : {'_core': [loops], '_lapack': [], '_roots': [], '_scan': []}
+modules = {
+  '_core': [loops], '_iterations': [loops], '_search': [loops],
+  '_lapack': [], '_roots': [], '_scan': [],
+}
+foreach name, needs : modules
   py.extension_module(
     name, 'cksl' / name + '.pyx',
     c_args: loop_flags, dependencies: needs, subdir: 'cksl', install: true,
   )
-  left_out += [name + '.pyx', name + py.get_variable('EXT_SUFFIX')]
+  left_out += [name + '.pyx', name + '.pxd', name + py.get_variable('EXT_SUFFIX')]
 endforeach
 
 install_subdir(

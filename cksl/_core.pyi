@@ -22,16 +22,3 @@ def sparse_product(
     b: float,
     c: float,
 ) -> None: ...
-def descend(state: Array, image: Array, square: float) -> float: ...
-def select(
-    dots: Array,
-    row: int,
-    col: int,
-    row_norms: Array,
-    col_norms: Array,
-    worst: Array,
-    distances: Array,
-    indices: Array,
-    mutual: bool,
-) -> None: ...
-def distances(queries: Array, points: Array, picks: Array, out: Array) -> None: ...

@@ -8,38 +8,6 @@ from cython cimport floating
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef extern from "loops.h" nogil:
-    ctypedef struct cksl_heaps:
-        const void *norms
-        void *worst
-        void *distances
-        int32_t *indices
-        Py_ssize_t first
-
-    ctypedef struct cksl_loops:
-        void column_sums(const void *, Py_ssize_t, Py_ssize_t, const double *, double *,
-                         double *) nogil
-        void squared_distances(const void *, Py_ssize_t, Py_ssize_t, const double *, double *) nogil
-        bint standardize(const void *, Py_ssize_t, Py_ssize_t, const void *, const void *, double,
-                         void *) nogil
-        void few_dots(const void *, Py_ssize_t, Py_ssize_t, const void *, Py_ssize_t, void *) nogil
-        void rbf(void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, const void *,
-                 double) nogil
-        void softmax(void *, Py_ssize_t, Py_ssize_t) nogil
-        void panel_product(const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
-                           void *, Py_ssize_t, void *) nogil
-        void sparse_product(const int64_t *, const int32_t *, const void *, Py_ssize_t, Py_ssize_t,
-                            const void *, void *, Py_ssize_t, double, double, double) nogil
-        double descend(void *, void *, void *, const void *, Py_ssize_t, double) nogil
-        void select(const void *, Py_ssize_t, Py_ssize_t, const cksl_heaps *, const cksl_heaps *,
-                    Py_ssize_t) nogil
-        void distances(const void *, const void *, Py_ssize_t, const int32_t *, Py_ssize_t,
-                       Py_ssize_t, void *) nogil
-
-    int cksl_best_level()
-    const cksl_loops *cksl_table(int level, int is_double)
-
-
 cdef int level = cksl_best_level()
 
 SIMD_LEVELS = ("baseline", "avx2", "avx512")[:level + 1]
@@ -51,8 +19,12 @@ def use_simd(name):
     level = SIMD_LEVELS.index(name)
 
 
+cdef const cksl_loops *loops_for(bint is_double) noexcept nogil:
+    return cksl_table(level, is_double)
+
+
 cdef inline const cksl_loops *loops(const floating *_like) noexcept nogil:
-    return cksl_table(level, floating is double)
+    return loops_for(floating is double)
 
 
 def add_column_sums(const floating[:, ::1] rows, const double[::1] origin, double[:, ::1] sums):
@@ -137,47 +109,3 @@ def sparse_product(const int64_t[::1] indptr, const int32_t[::1] indices, const 
     with nogil:
         loops(&x[0, 0]).sparse_product(&indptr[0], columns, values, start, stop, &x[0, 0],
                                        &y[0, 0], x.shape[1], a, b, c)
-
-
-def descend(floating[:, :, ::1] state, const floating[:, ::1] image, double square):
-    """Take a step of conjugate gradients in ``state``, which holds x, r and p, given A p and ‖r‖².
-
-    Return the new ‖r‖², or −1 if pᵀ A p is 0.
-    """
-    assert state.shape[0] == 3 and state.shape[1] == image.shape[0]
-    assert state.shape[2] == image.shape[1]
-    with nogil:
-        square = loops(&image[0, 0]).descend(&state[0, 0, 0], &state[1, 0, 0], &state[2, 0, 0],
-                                             &image[0, 0], image.shape[0] * image.shape[1], square)
-    return square
-
-
-def select(const floating[:, ::1] dots, Py_ssize_t row, Py_ssize_t col,
-           const floating[::1] row_norms, const floating[::1] col_norms, floating[::1] worst,
-           floating[:, ::1] distances, int32_t[:, ::1] indices, bint mutual):
-    """Offer the tile of dot products that starts at (row, col) to the heaps of nearest neighbors.
-
-    The heaps belong to the rows. If ``mutual``, the columns are those same points, and their
-    heaps are offered the tile too.
-    """
-    assert row + dots.shape[0] <= row_norms.shape[0] == worst.shape[0] == indices.shape[0]
-    assert col + dots.shape[1] <= col_norms.shape[0]
-    cdef cksl_heaps of_rows = cksl_heaps(
-        &row_norms[row], &worst[row], &distances[row, 0], &indices[row, 0], row)
-    cdef cksl_heaps of_cols = cksl_heaps(&col_norms[col], NULL, NULL, NULL, col)
-    if mutual:
-        of_cols = cksl_heaps(
-            &col_norms[col], &worst[col], &distances[col, 0], &indices[col, 0], col)
-    with nogil:
-        loops(&dots[0, 0]).select(&dots[0, 0], dots.shape[0], dots.shape[1], &of_rows, &of_cols,
-                                  indices.shape[1])
-
-
-def distances(const floating[:, ::1] queries, const floating[:, ::1] points,
-              const int32_t[:, ::1] picks, floating[:, ::1] out):
-    """Set out[i, j] = ‖queries[i] − points[picks[i, j]]‖²."""
-    assert queries.shape[1] == points.shape[1] and picks.shape[1] == out.shape[1]
-    assert queries.shape[0] == picks.shape[0] == out.shape[0]
-    with nogil:
-        loops(&out[0, 0]).distances(&queries[0, 0], &points[0, 0], points.shape[1], &picks[0, 0],
-                                    picks.shape[0], picks.shape[1], &out[0, 0])

@@ -1,6 +1,7 @@
 /* The table that loops.h describes. The build sets BITS (32 or 64), TABLE and the target flags. */
 #include "loops.h"
 
+#include "cells.h"
 #include "exponentials.h"
 #include "neighbors.h"
 #include "panel.h"
@@ -17,7 +18,11 @@ const cksl_loops TABLE = {
     .softmax = softmax,
     .panel_product = panel_product,
     .sparse_product = sparse_product,
+    .subtract_rank_two = subtract_rank_two,
+    .orthonormalize = orthonormalize,
     .descend = descend,
     .select = select_nearest,
+    .scan_cell = scan_cell,
+    .choose_cells = choose_cells,
     .distances = distances,
 };

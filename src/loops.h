@@ -9,14 +9,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The nearest neighbors found so far for a run of rows, as one max-heap per row. */
+/* The nearest points found so far for each query, as k rising keys. A key is the bits of a squared
+ * distance in float64, with the point's index in place of the last ones. */
 typedef struct {
-    const void *norms; /* squared length of each row */
-    void *worst;       /* no distance above this can enter the heap */
-    void *distances;   /* rows x k */
-    int32_t *indices;  /* rows x k; NULL if these rows are not looking for neighbors */
-    ptrdiff_t first;   /* index of the first row */
-} cksl_heaps;
+    int64_t *keys;
+    void *worst; /* for each query, a distance above which no point can enter */
+    ptrdiff_t k;
+    int64_t index_mask;
+} cksl_nearest;
+
+enum { CKSL_BLOCK = 32 };
+
+/* Points in blocks of p x CKSL_BLOCK, so that a register holds one coordinate of several points.
+ * Cell c has the blocks from starts[c] to starts[c + 1], the last filled up with infinities. */
+typedef struct {
+    const void *blocks;
+    const int32_t *indices; /* of the point in each place */
+    const int64_t *starts;
+    ptrdiff_t p;
+} cksl_cells;
 
 typedef struct {
     /* Add each row, less `origin`, to `sums`, and the absolute value of that to `sizes`. */
@@ -53,14 +64,34 @@ typedef struct {
                            ptrdiff_t start, ptrdiff_t stop, const void *x, void *y, ptrdiff_t k,
                            double a, double b, double c);
 
+    /* y -= a (u v' + v u') x, where u and v are the rows of `uv`, and x and y are n x k. */
+    void (*subtract_rank_two)(const void *uv, const void *x, void *y, ptrdiff_t n, ptrdiff_t k,
+                              double a);
+
+    /* One step of Lanczos from the unit vector q, given image = A q - beta previous. Overwrite
+     * that with the next unit vector, set *alpha, and return the next beta. */
+    double (*orthonormalize)(void *image, const void *q, ptrdiff_t n, double *alpha);
+
     /* One step of conjugate gradients along p, given its `image` and |r|^2 as `square`. Update x,
      * r and p, of n values each, and return the new |r|^2, or -1 if no step is possible. */
     double (*descend)(void *x, void *r, void *p, const void *image, ptrdiff_t n, double square);
 
-    /* Offer a tile of dot products to the heaps of its rows and of its columns. If both are the
-     * same rows, only the part below the diagonal is read. */
-    void (*select)(const void *tile, ptrdiff_t rows, ptrdiff_t cols, const cksl_heaps *of_rows,
-                   const cksl_heaps *of_cols, ptrdiff_t k);
+    /* Offer a tile of dot products, which starts at (row, col), to the lists of its rows, and if
+     * `mutual` of its columns too. A mutual tile on the diagonal is read only below it. */
+    void (*select)(const void *tile, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t col, ptrdiff_t cols,
+                   const void *row_norms, const void *col_norms, int mutual,
+                   const cksl_nearest *nearest);
+
+    /* Offer the points of one cell to the lists of the queries in `picks`. */
+    void (*scan_cell)(const cksl_cells *cells, ptrdiff_t cell, const void *queries,
+                      const int32_t *picks, ptrdiff_t count, const cksl_nearest *nearest);
+
+    /* Append each query i to visitors[c], a row of `count` places, for every cell c but its home h
+     * with |query - center c|^2 <= min(a + b gaps[h, c], most), where limits[i] is (a, b, most).
+     * `centers` is a single cell, and `gaps` has a column for each of its places. */
+    void (*choose_cells)(const cksl_cells *centers, const void *gaps, const void *queries,
+                         ptrdiff_t count, const int32_t *homes, const void *limits,
+                         int32_t *visitors, int32_t *visits);
 
     /* out[i, j] = |queries[i] - points[picks[i, j]]|^2 */
     void (*distances)(const void *queries, const void *points, ptrdiff_t p, const int32_t *picks,

@@ -1,74 +1,68 @@
-/* Heaps of nearest neighbors, and the distances to chosen points. */
+/* Lists of nearest neighbors, and the distances to chosen points. */
+#ifndef CKSL_NEIGHBORS_H
+#define CKSL_NEIGHBORS_H
+
 #include "loops.h"
 #include "simd.h"
 
-/* Ties go to the lower index, so the result does not depend on the order of the tiles. */
-INLINE int farther(real a, int32_t a_index, real b, int32_t b_index)
+/* Counts and pixels give many equal distances, which rounding would rank at random. They are equal
+ * again once a key has dropped their last bits, and then go to the lower index. So the result does
+ * not depend on the order in which the points are offered. */
+INLINE void offer(const cksl_nearest *nearest, ptrdiff_t query, real square, int32_t index)
 {
-    return (a > b) | ((a == b) & (a_index > b_index));
-}
+    const ptrdiff_t k = nearest->k;
+    const int64_t mask = nearest->index_mask;
+    int64_t *keys = nearest->keys + query * k, key;
+    double value = square > 0 ? square : 0;
+    memcpy(&key, &value, sizeof key);
+    key = ((key + mask / 2) & ~mask) | index;
 
-/* Counts and pixels give many equal distances, which rounding would rank at random. In float64
- * they are equal again once their last bits are dropped. float32 has no bits to spare. */
-enum { DROPPED_BITS = BITS == 64 ? 20 : 0 };
-
-INLINE real with_dropped_bits(real value, word last_bits)
-{
-    const word mask = ((word)1 << DROPPED_BITS) - 1;
-    word bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits = ((bits + mask / 2) & ~mask) | (last_bits & mask);
-    memcpy(&value, &bits, sizeof bits);
-    return value;
-}
-
-static void offer(const cksl_heaps *heaps, ptrdiff_t row, ptrdiff_t k, real distance, int32_t index)
-{
-    real *distances = (real *)heaps->distances + row * k;
-    int32_t *indices = heaps->indices + row * k;
-    distance = with_dropped_bits(distance > 0 ? distance : 0, 0);
-    if (!farther(distances[0], indices[0], distance, index))
-        return;
-    ptrdiff_t hole = 0;
-    for (ptrdiff_t child = 1; child < k; child = 2 * hole + 1) {
-        if (child + 1 < k)
-            child += farther(distances[child + 1], indices[child + 1], distances[child],
-                             indices[child]);
-        if (!farther(distances[child], indices[child], distance, index))
-            break;
-        distances[hole] = distances[child];
-        indices[hole] = indices[child];
-        hole = child;
+    /* An insertion without branches, which would be mispredicted: each place takes the median of
+     * its own key, the one before it and the new one. */
+    ptrdiff_t i = 0;
+#if VECTOR_BYTES == 64
+    const __m512i offered = _mm512_set1_epi64(key);
+    for (__m512i last = _mm512_setzero_si512(); i < k; i += 8) {
+        const __mmask8 used = (__mmask8)((1u << least(8, k - i)) - 1);
+        const __m512i own = _mm512_maskz_loadu_epi64(used, keys + i);
+        const __m512i larger = _mm512_max_epi64(_mm512_alignr_epi64(own, last, 7), offered);
+        _mm512_mask_storeu_epi64(keys + i, used, _mm512_min_epi64(own, larger));
+        last = own;
     }
-    distances[hole] = distance;
-    indices[hole] = index;
-    if (distances[0] < INFINITY)
-        ((real *)heaps->worst)[row] = with_dropped_bits(distances[0], ~(word)0);
+#endif
+    for (int64_t before = 0; i < k; i++) {
+        const int64_t own = keys[i], larger = before > key ? before : key;
+        keys[i] = own < larger ? own : larger;
+        before = own;
+    }
+
+    key = keys[k - 1] | mask;
+    memcpy(&value, &key, sizeof value);
+    ((real *)nearest->worst)[query] = (real)value;
 }
 
-static void select_nearest(const void *tile, ptrdiff_t rows, ptrdiff_t cols,
-                           const cksl_heaps *of_rows, const cksl_heaps *of_cols, ptrdiff_t k)
+static void select_nearest(const void *tile, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t col,
+                           ptrdiff_t cols, const void *row_norms_, const void *col_norms_,
+                           int mutual, const cksl_nearest *nearest)
 {
-    const real *row_norms = of_rows->norms, *col_norms = of_cols->norms;
-    const real *row_worst = of_rows->worst, *col_worst = of_cols->worst;
-    const int mutual = of_cols->indices != NULL, diagonal = of_cols->indices == of_rows->indices;
-    for (ptrdiff_t i = 0; i < rows; i++) {
-        const real *dots = (const real *)tile + i * cols;
-        const ptrdiff_t stop = diagonal ? i : cols;
-        for (ptrdiff_t j = 0; j < stop; j += LANES) {
+    const real *row_norms = row_norms_, *col_norms = col_norms_, *worst = nearest->worst;
+    for (ptrdiff_t i = row; i < row + rows; i++) {
+        const real *dots = (const real *)tile + (i - row) * cols;
+        const ptrdiff_t stop = mutual && row == col ? i : col + cols;
+        for (ptrdiff_t j = col; j < stop; j += LANES) {
             const ptrdiff_t used = least(LANES, stop - j);
             const lanes d = {(row_norms[i] + load_first(col_norms + j, used)) -
-                             2 * load_first(dots + j, used)};
+                             2 * load_first(dots + (j - col), used)};
             const unsigned valid = (1u << used) - 1;
-            unsigned hits = at_most(d.whole, splat(row_worst[i])) & valid;
+            unsigned hits = at_most(d.whole, splat(worst[i])) & valid;
             for (; hits; hits &= hits - 1) {
                 const int l = lowest_bit(hits);
-                offer(of_rows, i, k, d.lane[l], (int32_t)(of_cols->first + j + l));
+                offer(nearest, i, d.lane[l], (int32_t)(j + l));
             }
-            hits = mutual ? at_most(d.whole, load_first(col_worst + j, used)) & valid : 0;
+            hits = mutual ? at_most(d.whole, load_first(worst + j, used)) & valid : 0;
             for (; hits; hits &= hits - 1) {
                 const int l = lowest_bit(hits);
-                offer(of_cols, j + l, k, d.lane[l], (int32_t)(of_rows->first + i));
+                offer(nearest, j + l, d.lane[l], (int32_t)i);
             }
         }
     }
@@ -90,3 +84,5 @@ static void distances(const void *queries, const void *points, ptrdiff_t p, cons
         ((real *)out)[e] = sum(total);
     }
 }
+
+#endif

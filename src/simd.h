@@ -166,8 +166,7 @@ INLINE int lowest_bit(unsigned bits)
 #if VECTOR_BYTES
     return __builtin_ctz(bits);
 #else
-    (void)bits;
-    return 0; /* there is one lane */
+    return !(bits & 1); /* a register has one lane, and no mask covers more than two */
 #endif
 }
 

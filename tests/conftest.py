@@ -8,6 +8,7 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,3 +21,14 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def _each_simd_level(request):
+    from cksl import _core
+
+    if request.param not in _core.SIMD_LEVELS:
+        pytest.skip(f"no {request.param} here")
+    _core.use_simd(request.param)
+    yield
+    _core.use_simd(_core.SIMD_LEVELS[-1])

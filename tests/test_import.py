@@ -28,7 +28,7 @@ def test_scikit_learn_waits_for_an_estimator_and_the_extras_for_their_use():
 
         cksl.AutoClassifier().fit(X, y)
         assert "sklearn" in sys.modules
-        assert not {"dask", "faiss", "matplotlib"} & set(sys.modules)
+        assert not {"dask", "matplotlib"} & set(sys.modules)
     """)
 
 

@@ -8,9 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from cksl import _core
-from cksl._geometry import neighbors
 from cksl._geometry.kernels import fit_kernel, kernel_triangle
-from cksl._geometry.neighbors import Neighbors, rerank
 from cksl._geometry.scaling import Points
 from cksl._geometry.summary import summarize
 from cksl._input.rows import times
@@ -23,18 +21,6 @@ from cksl._linalg.solvers.iterative import conjugate_gradient
 
 TOLERANCE = {np.float32: 2e-5, np.float64: 1e-12}
 dtypes = pytest.mark.parametrize("dtype", TOLERANCE)
-
-
-@pytest.fixture(params=_core.SIMD_LEVELS)
-def _each_simd_level(request):
-    _core.use_simd(request.param)
-    yield
-    _core.use_simd(_core.SIMD_LEVELS[-1])
-
-
-@pytest.fixture(autouse=True)
-def _search_small_tables_in_float32_too(monkeypatch):
-    monkeypatch.setattr(neighbors, "_RERANK_COST", 50)
 
 
 simd = pytest.mark.usefixtures("_each_simd_level")
@@ -123,39 +109,6 @@ def test_symmetric_part(overwrite):
 
 @simd
 @dtypes
-@pytest.mark.parametrize(
-    ("n", "p"), [(12, 3), (511, 20), (513, 20), (1100, 5), (2100, 2), (700, 90), (300, 7100)]
-)
-def test_neighbors_are_exact(n, p, dtype):
-    X = np.random.default_rng(0).standard_normal((n + 70, p)).astype(dtype)
-    search, squares = Neighbors(points_of(X[:n])), cdist(X, X[:n], "sqeuclidean")
-    np.fill_diagonal(squares, np.inf)
-    answers = (search.among_themselves(7), search.of(points_of(X[n:]), 7))
-    for (found, indices), truth in zip(answers, (squares[:n], squares[n:]), strict=True):
-        assert_close(np.sort(found), np.sort(truth)[:, :7], 1e-5)
-        assert_close(np.take_along_axis(truth, indices, 1), found, 1e-5)
-
-
-@simd
-@pytest.mark.parametrize(("levels", "p"), [(3, 12), (2, 64), (3, 64), (9, 64)])
-def test_equal_distances_go_to_the_lower_index_whatever_the_rounding(levels, p):
-    X = np.random.default_rng(0).integers(levels, size=(700, p))
-    squares = cdist(X, X, "sqeuclidean") + 1e6 * np.eye(700)
-    expected = np.sort(np.argsort(squares, kind="stable")[:, :5])
-    indices = Neighbors(points_of((X - X.mean(0)) / 7)).among_themselves(5)[1]
-    np.testing.assert_array_equal(np.sort(indices), expected)
-
-
-def test_neighbors_are_exact_where_float32_cannot_tell_them_apart():
-    X = np.random.default_rng(0).standard_normal((700, 64))
-    X[:100] = 5 + 1e-4 * X[:100]
-    squares = cdist(X, X, "sqeuclidean") + 1e6 * np.eye(700)
-    indices = Neighbors(points_of(X)).among_themselves(5)[1]
-    np.testing.assert_array_equal(np.sort(indices), np.sort(np.argsort(squares)[:, :5]))
-
-
-@simd
-@dtypes
 @pytest.mark.parametrize("shape", [(0, 3), (1, 2), (37, 11), (300, 32), (50, 101), (2, 2100)])
 def test_softmax(shape, dtype):
     logits = (20 * np.random.default_rng(0).standard_normal(shape)).astype(dtype)
@@ -173,22 +126,6 @@ def test_columns_and_blocks(n):
         assert_close(matrix.at(rows), A[:, rows], 1e-15)
         assert_close(matrix.block(rows), A[rows][:, rows], 1e-15)
         assert_close(Centered(matrix).at(rows), Centered(matrix).to_array()[:, rows], 1e-13)
-
-
-@simd
-@dtypes
-def test_reranking_all_candidates_is_exact(dtype):
-    points = points_of(np.random.default_rng(0).standard_normal((40, 37)).astype(dtype))
-    found = rerank(points, np.tile(np.arange(40), (40, 1)), 4)[1]
-    np.testing.assert_array_equal(np.sort(found), np.sort(Neighbors(points).among_themselves(4)[1]))
-
-
-def test_approximate_neighbors_find_most_of_the_true_ones(monkeypatch):
-    points = points_of(np.random.default_rng(0).standard_normal((3000, 15)).astype(np.float32))
-    exact = Neighbors(points).among_themselves(10)[1]
-    monkeypatch.setattr(neighbors, "EXACT_ROWS", 1000)
-    found = Neighbors(points).among_themselves(10)[1]
-    assert 0.85 < np.mean((found[:, :, None] == exact[:, None]).any(axis=2)) < 1
 
 
 @simd

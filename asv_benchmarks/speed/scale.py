@@ -78,7 +78,7 @@ def recall() -> None:
         found = Neighbors(Points(X, squared_norms(X))).among_themselves(10)[1][:1000]
         true = NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[:1000])[1][:, 1:]
         rows[f"1,000,000 × {p}"] = [100 * (true[:, :, None] == found[:, None]).any(axis=2).mean()]
-    print_table(["Faiss", "true neighbors found, %"], rows)
+    print_table(["Rows", "true neighbors found, %"], rows)
 
 
 def dask() -> None:

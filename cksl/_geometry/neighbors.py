@@ -1,168 +1,172 @@
-"""Nearest neighbors, as (squared distances, indices): one row per query, in no order.
+"""Nearest neighbors, as (squared distances, indices): one row per query, nearest first.
 
-The exact search feeds tiles of dot products to a heap per row while they are in cache. Among the
-points themselves it computes one triangle of tiles and offers each to its rows and its columns.
+Short dense rows go to an inverted file. Long or sparse ones go to tiles of dot products, and the
+queries whose distances may have lost their digits there are searched again. Many long rows go to
+the inverted file too, if it saves enough of the distances.
 """
 
 import threading
+from collections.abc import Callable
 from functools import cached_property
-from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from cksl import _core
+from cksl._geometry import inverted_file, tiled_search
+from cksl._geometry.inverted_file import EXACT, InvertedFile
+from cksl._geometry.nearest import Found, candidate_distances, nearest_of, without_self
 from cksl._geometry.scaling import Points
-from cksl._runtime.threads import own_threads, parallel_map, spans, thread_count
+from cksl._input.rows import squared_norms
+from cksl._runtime.threads import own_threads, parallel_map, spans
 from cksl._types import Array
 
-_TILE = 512  # a tile of dot products fits in L2
-_LONG_ROWS = 64  # from this many columns, the dot products cost more than the heaps
+_LONG_ROWS = 64  # from this many columns, BLAS repays the lists' second look at each tile
+_MOST_COST = 1.2  # the share of all distances times their bytes at which the tiles are as quick
 _SPARE = 6
 _RERANK_COST = 100  # ranking one candidate again takes what float32 saves on this many points
-_FEW_QUERIES = 16
-_THREADED_VALUES = 2**21
-EXACT_ROWS = 200_000  # above this, an exact search takes minutes
+_DIGITS = 1e-3  # the relative error that a squared distance may have
+EXACT_ROWS = 200_000  # above this, comparing every pair of long or sparse rows takes minutes
 
 
 class Neighbors:
-    """A search among ``points``."""
+    """A search among ``points``. What it builds stays with them, for the next search to use."""
 
     def __init__(self, points: Points) -> None:
-        self.points = points
+        self.points, self._dense = points, not sparse.issparse(points.rows)
+        self._built = vars(points).setdefault("_for_neighbors", _Built(points))
+
+    def of(self, queries: Points, k: int) -> Found:
+        """The k nearest points to each query."""
+        if (reach := self._reach(k)) is not None:
+            return self._built.file().search(self._rows(queries), k, reach)
+        if self._in_single(k):
+            rough = tiled_search.search(_cast(queries, np.float32), self._built.single, k + _SPARE)
+            return self._reranked(queries, rough, k)
+        return self._checked(queries, tiled_search.search(queries, self.points, k))
+
+    def among_themselves(self, k: int) -> Found:
+        """The k nearest other points to each point."""
+        points, own = self.points, np.arange(len(self.points))
+        with own_threads():
+            if (reach := self._reach(k)) is not None:
+                return self._built.file().among_themselves(k, reach)
+            if self._in_single(k):
+                rough = tiled_search.among_themselves(self._built.single, k + _SPARE)
+                return self._reranked(points, rough, k, own)
+            return self._checked(points, tiled_search.among_themselves(points, k), own)
+
+    def _reach(self, k: int) -> float | None:
+        """The reach with which to search the inverted file, or None if the tiles are quicker."""
+        n, p = self.points.rows.shape
+        if not self._dense or (p >= _LONG_ROWS and n <= inverted_file.EXACT_POINTS):
+            return None
+        file = self._built.file()
+        with self._built.lock:
+            reach, cost = file.plan(k)
+        return reach if p < _LONG_ROWS or cost * file.rows.itemsize < _MOST_COST else None
+
+    def _in_single(self, k: int) -> bool:
+        """Whether to search in float32, at twice the speed, and rank spare neighbors in float64."""
+        repaid = len(self.points) > _RERANK_COST * (k + _SPARE)
+        return self._dense and repaid and self.points.norms.dtype == np.float64
+
+    def _reranked(self, queries: Points, rough: Found, k: int, own: Array | None = None) -> Found:
+        squares = candidate_distances(self._rows(queries), self.points.rows, rough[1])
+        found, reach = nearest_of(squares, rough[1], k), rough[0][:, -1]
+        # A point that was not proposed is at least this far, whatever the rounding was.
+        rounding = 2.0**-24 * min(self.points.rows.shape[1] + 8, 2048)
+        unsure = found[0][:, -1] >= reach - rounding * (3 * queries.norms + 2 * reach)
+
+        def in_double(queries: Points, k: int) -> Found:
+            return self._checked(queries, tiled_search.search(queries, self.points, k))
+
+        return _search_again(in_double, queries, found, unsure, own)
+
+    def _checked(self, queries: Points, found: Found, own: Array | None = None) -> Found:
+        """Search again where the rounding of the dot products is large beside the distances."""
+        dtype, (n, p) = self.points.norms.dtype, self.points.rows.shape
+        terms = p if self._dense else self.points.rows.nnz / n
+        rounding = np.finfo(dtype).eps * (2 + terms**0.5 / 2) * queries.norms
+        unsure = _DIGITS * found[0][:, -1] < rounding
+        if self._dense:
+            return _search_again(self._by_differences, queries, found, unsure, own)
+        if dtype == np.float32:
+            return _search_again(self._in_double, queries, found, unsure, own)
+        return found
+
+    def _by_differences(self, queries: Points, k: int) -> Found:
+        return self._built.file().search(self._rows(queries), k, EXACT)
+
+    def _in_double(self, queries: Points, k: int) -> Found:
+        return tiled_search.search(_cast(queries, np.float64), self._built.double, k)
+
+    def _rows(self, queries: Points) -> Array:
+        return np.ascontiguousarray(queries.rows, self.points.rows.dtype)
+
+
+class _Built:
+    """Other forms of some points, each made when it is first needed."""
+
+    def __init__(self, points: Points) -> None:
+        # A copy of the handle, or the points and this would keep each other in memory.
+        self._points = Points(points.rows, points.norms, points.offsets)
+        self._file: InvertedFile | None = None
+        self.lock = threading.Lock()
+
+    def __reduce__(self) -> tuple:
+        """For Dask's workers, which get the file but not the lock. A saved model has neither."""
+        return _Built, (self._points,), {"_file": self._file}
+
+    def file(self) -> InvertedFile:
+        with self.lock:  # threads that predict together wait for one of them to build it
+            self._file = self._file or InvertedFile(self._points.rows)
+        return self._file
 
     @cached_property
-    def _tree(self) -> Any:
-        """A k-d tree where it beats the tiles: its advantage halves with each dimension."""
-        n, p = self.points.rows.shape
-        if sparse.issparse(self.points.rows) or p > np.log2(n) - 9:
-            return None
-        from scipy.spatial import KDTree
+    def single(self) -> Points:
+        return _cast(self._points, np.float32)
 
-        return KDTree(self.points.rows, balanced_tree=False)
-
-    def of(self, queries: Points, k: int) -> tuple[Array, Array]:
-        """The k nearest points to each query, exactly."""
-        if self._tree is not None:
-            return self._ask_tree(queries, list(range(1, k + 1)), workers=1)
-        heaps = _Heaps(queries, self.points, k)
-        if len(queries) < _FEW_QUERIES:  # reading the points is the work, so threads share that
-            columns, tiles = zip(*self.points.tiles(4 * _TILE), strict=True)
-            dots = parallel_map(queries.dots, tiles, quick=self.points.rows.size < _THREADED_VALUES)
-            for own, values in zip(columns, dots, strict=True):
-                heaps.offer(values, slice(0, len(queries)), own)
-            return heaps.result()
-        for rows, tile in queries.tiles(_TILE):
-            for own, points in self.points.tiles(_TILE):
-                heaps.offer(tile.dots(points), rows, own)
-        return heaps.result()
-
-    def among_themselves(self, k: int) -> tuple[Array, Array]:
-        """The k nearest other points to each point.
-
-        The search is exact, unless it would take minutes and Faiss is installed.
-        """
-        points = self.points
-        with own_threads():
-            if self._tree is not None:
-                squares, indices = self._ask_tree(points, list(range(1, k + 2)), thread_count())
-                return nearest_others(squares, indices, k)
-            dense = not sparse.issparse(points.rows)
-            if len(points) > EXACT_ROWS and dense and find_spec("faiss"):
-                from cksl._geometry.approximate import propose
-
-                return rerank(points, propose(points.rows, 3 * k), k)
-            n, p = points.rows.shape
-            repaid = n > _RERANK_COST * (k + _SPARE) and p >= _LONG_ROWS
-            if points.norms.dtype == np.float64 and dense and repaid:
-                return self._search_in_single(k)
-            return self._search_triangle(k)
-
-    def _search_in_single(self, k: int) -> tuple[Array, Array]:
-        """Search in float32, at twice the speed, and rank a few spare neighbors in float64."""
-        points, norms = self.points, self.points.norms
-        single = Points(points.rows.astype(np.float32), norms.astype(np.float32))
-        rough, candidates = Neighbors(single)._search_triangle(k + _SPARE)
-        squares, indices = rerank(points, candidates, k)
-        # A point that was not proposed is at least this far, whatever the rounding was.
-        reach, rounding = rough.max(axis=1), 2.0**-24 * min(points.rows.shape[1] + 8, 2048)
-        unsure = np.flatnonzero(squares.max(axis=1) >= reach - rounding * (3 * norms + 2 * reach))
-        if 4 * len(unsure) > len(points):  # counts, with many equal distances
-            return self._search_triangle(k)
-
-        def search_again(span: slice) -> None:
-            rows = unsure[span]
-            squares[rows], indices[rows] = nearest_others(*self.of(points[rows], k + 1), k, rows)
-
-        parallel_map(search_again, spans(len(unsure), _TILE // 4))
-        return squares, indices
-
-    def _ask_tree(self, queries: Points, ranks: list[int], workers: int) -> tuple[Array, Array]:
-        distances, indices = self._tree.query(queries.rows, ranks, workers=workers)
-        return np.square(distances).astype(queries.norms.dtype), indices.astype(np.int32)
-
-    def _search_triangle(self, k: int) -> tuple[Array, Array]:
-        # A few large tiles of long rows would share out unevenly.
-        uneven = len(self.points) < 4 * _TILE and self.points.rows.size > _THREADED_VALUES
-        tiles = self.points.tiles(_TILE // 2 if uneven else _TILE)
-        heaps = _Heaps(self.points, self.points, k)
-        locks = [threading.Lock() for _ in tiles]
-
-        def search(offset: int) -> None:
-            # Threads on different diagonals rarely want the same heaps at once.
-            for j, i in enumerate(range(offset, len(tiles))):
-                (rows, a), (columns, b) = tiles[i], tiles[j]
-                dots = a.dots(b)
-                with locks[j], locks[i] if offset else threading.Lock():
-                    heaps.offer(dots, rows, columns, mutual=True)
-
-        parallel_map(search, range(len(tiles)), "neighbors")
-        return heaps.result()
+    @cached_property
+    def double(self) -> Points:
+        return _cast(self._points, np.float64)
 
 
-class _Heaps:
-    """The k nearest points found so far for each query."""
-
-    def __init__(self, queries: Points, points: Points, k: int) -> None:
-        n, dtype = len(queries), queries.norms.dtype
-        self.norms = (queries.norms, points.norms)
-        self.worst, self.squares = np.full(n, np.inf, dtype), np.full((n, k), np.inf, dtype)
-        self.indices = np.zeros((n, k), np.int32)
-
-    def offer(self, dots: Array, rows: slice, columns: slice, mutual: bool = False) -> None:
-        heaps = (self.worst, self.squares, self.indices)
-        _core.select(dots, rows.start, columns.start, *self.norms, *heaps, mutual)
-
-    def result(self) -> tuple[Array, Array]:
-        # A heap's layout depends on which thread came first; sorting by index undoes that.
-        order = np.argsort(self.indices, axis=1)
-        squares = np.take_along_axis(self.squares, order, axis=1)
-        return squares, np.take_along_axis(self.indices, order, axis=1)
+def _cast(points: Points, dtype: type) -> Points:
+    """The points in another precision, with lengths that have all its digits."""
+    rows = points.rows.astype(dtype)
+    if points.offsets is None:
+        return Points(rows, squared_norms(rows))
+    offsets: Array = points.offsets.astype(dtype)
+    return Points(rows, squared_norms(rows) - 2 * offsets.prod(axis=1), offsets)
 
 
-def candidate_distances(queries: Points, points: Points, candidates: Array) -> Array:
-    """The squared distance from each dense query to each of its candidates."""
-    candidates = np.ascontiguousarray(candidates, np.int32)
-    squares = np.empty(candidates.shape, points.rows.dtype)
+def _search_again(
+    search: Callable[[Points, int], Found],
+    queries: Points,
+    found: Found,
+    unsure: Array,
+    own: Array | None,
+) -> Found:
+    """Replace the neighbors of the ``unsure`` queries, which are the points ``own`` or new."""
+    (squares, indices), k, rows = found, found[1].shape[1], np.flatnonzero(unsure)
 
-    def measure(rows: slice) -> None:
-        _core.distances(queries.rows[rows], points.rows, candidates[rows], squares[rows])
+    def replace(span: slice) -> None:
+        some = rows[span]
+        if own is None:
+            squares[some], indices[some] = search(queries[some], k)
+        else:
+            squares[some], indices[some] = without_self(search(queries[some], k + 1), own[some])
 
-    parallel_map(measure, spans(len(queries), _TILE))
-    return squares
+    parallel_map(replace, spans(len(rows), tiled_search.TILE // 4))
+    return found
 
 
-def rerank(points: Points, candidates: Array, k: int) -> tuple[Array, Array]:
+def rerank(points: Points, candidates: Array, k: int) -> Found:
     """The k nearest other points to each dense point, among the candidates proposed for it."""
-    return nearest_others(candidate_distances(points, points, candidates), candidates, k)
+    return nearest_others(candidate_distances(points.rows, points.rows, candidates), candidates, k)
 
 
-def nearest_others(
-    squares: Array, indices: Array, k: int, own: Array | None = None
-) -> tuple[Array, Array]:
-    """The k nearest of each point's neighbors, itself aside. The points are ``own``, or all."""
-    squares[indices == (np.arange(len(indices)) if own is None else own)[:, None]] = np.inf
-    # As in the heaps, distances that differ by rounding alone go by their order.
-    nearest = np.argsort(squares.astype(np.float32), axis=1, kind="stable")[:, :k]
-    return np.take_along_axis(squares, nearest, 1), np.take_along_axis(indices, nearest, 1)
+def nearest_others(squares: Array, indices: Array, k: int) -> Found:
+    """The k nearest of each point's neighbors, itself aside."""
+    squares[indices == np.arange(len(indices))[:, None]] = np.inf
+    return nearest_of(squares, indices, k)

@@ -5,10 +5,8 @@ gives all of them at the probes, and a second, with a column per class, gives th
 clusters are too long for a polynomial to cross, a coarse graph adds one more covariance.
 """
 
-import math
 from collections.abc import Callable
 from functools import cache
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -24,17 +22,14 @@ from cksl._inference.ensemble.groups import Groups
 from cksl._inference.ensemble.views import Probes, View
 from cksl._linalg.operators.graph import Graph, SparseProduct, symmetrized
 from cksl._linalg.solvers import chebyshev
-from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
 
 # (t, m): from a few edges around each label to whole clusters of thousands of rows.
 FILTERS = ((0.3, 4), (0.1, 4), (0.01, 2), (0.015, 4))
 _DEGREE = 96  # leaves the square root of each filter within half a percent of its peak
 _SMOOTHING = 6  # products that round off the steps between the cells of a coarse graph
-_BATCH = 8  # terms that are added to the covariances by one matrix product
 # A sweep has a column per group. With this many for n rows, it costs about what the graph did.
 _GROUPS = {4000: 512, 10_000: 200, 30_000: 64, 100_000: 64, 300_000: 32}
-_SWEEP_WIDTH = 64  # groups swept together, so that their columns stay in cache
 _LONGEST_EDGE = 3  # in squared reaches; longer edges would all but cut outlying rows off
 
 
@@ -86,30 +81,13 @@ class GraphView(View):
     def covariances(self) -> list[Covariance]:
         operator, probed = self.operator, (self.probes.judged, self.probes.sample)
         blocks = [self.sources, *map(self._reading, probed)]
-        read = SparseProduct(sparse.vstack(blocks, format="csr"))
         # Removing the trivial eigenvector √d takes a constant, which is large, from each C.
-        root, series = 1 / self.inverse_root, operator.cast(_series())
-
-        def start(groups: slice) -> Array:
-            columns = self.sources[groups].T.toarray(order="C")
-            columns -= np.outer(root, root @ columns / (root @ root))
-            return columns
-
-        def sweep(groups: slice) -> Array:
-            sums = np.zeros((len(series), read.height, groups.stop - groups.start), operator.dtype)
-            batch = np.empty((_BATCH, *sums.shape[1:]), operator.dtype)
-            terms = chebyshev.terms(operator, start(groups), _DEGREE)
-            for first in range(0, _DEGREE + 1, _BATCH):
-                for slot, term in enumerate(islice(terms, _BATCH)):
-                    read(term, into=batch[slot])
-                sums += np.tensordot(series[:, first : first + _BATCH], batch[: slot + 1], 1)
-            return sums
-
-        count = len(self.groups.codes)
-        width = min(16 * math.ceil(count / 32), _SWEEP_WIDTH)  # whole cache lines, for two threads
-        sums = parallel_map(sweep, spans(count, width))
-        cuts = np.cumsum([block.shape[0] for block in blocks[:-1]])
-        result = [Covariance(*np.split(values, cuts)) for values in np.concatenate(sums, axis=2)]
+        root, start = 1 / self.inverse_root, self.sources.T.toarray(order="C")
+        start -= np.outer(root, root @ start / (root @ root))
+        nodes = np.unique(np.concatenate([block.indices for block in blocks]))
+        sums = chebyshev.sums(operator, start, _series(), nodes)
+        readers = [SparseProduct(block[:, nodes]) for block in blocks]
+        result = [Covariance(*(read(values) for read in readers)) for values in sums]
         if self.coarse is not None:
             cells, with_groups, among_groups = self.coarse
             at_probes = (with_groups[cells[self.node[rows]]] for rows in probed)
@@ -119,9 +97,9 @@ class GraphView(View):
     def extend(self, weights: Array, mean: Array) -> tuple[Predictor, Array]:
         operator, nodes = self.operator, np.unique(self.node[self.groups.rows])
         spread = SparseProduct(self.sources[:, nodes].T.tocsr())
-        by_term = operator.cast(np.tensordot(_series().T, weights[: len(FILTERS)], 1))
+        sources = np.array([spread(operator.cast(own)) for own in weights[: len(FILTERS)]])
         # The weights sum to zero, so the trivial eigenvector is absent without being removed.
-        sums = chebyshev.clenshaw(operator, nodes, lambda j: spread(by_term[j]), _DEGREE)
+        sums = chebyshev.clenshaw(operator, sources, _series(), nodes)
         if self.coarse is not None:
             by_cell = operator.cast(self.coarse.with_groups @ weights[-1])
             steps = by_cell[self.coarse.cells] / self.inverse_root[:, None]

@@ -22,6 +22,10 @@ class SparseProduct:
     def __init__(self, matrix: Any) -> None:
         self.parts, self.height, self.dtype = csr_parts(matrix), matrix.shape[0], matrix.dtype
 
+    def work(self, width: int) -> int:
+        """The vector multiply-adds of a product with this many columns."""
+        return len(self.parts[1]) * (1 + width * self.dtype.itemsize // 64)
+
     def __call__(
         self,
         x: Array,
@@ -32,8 +36,7 @@ class SparseProduct:
     ) -> Array:
         """scale · A x + shift · x + keep · into, written over ``into`` if that is given."""
         y = aligned((self.height, x.shape[1]), self.dtype) if into is None else into
-        work = len(self.parts[1]) * (1 + x.shape[1] * x.itemsize // 64)
-        tasks = min(1 << (work // _TASK_VECTORS).bit_length() >> 1, 16)
+        tasks = min(1 << (self.work(x.shape[1]) // _TASK_VECTORS).bit_length() >> 1, 16)
 
         def multiply(rows: slice) -> None:
             _core.sparse_product(*self.parts, rows.start, rows.stop, x, y, scale, shift, keep)

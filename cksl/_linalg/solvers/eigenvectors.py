@@ -81,7 +81,7 @@ def _by_filters(operator: Operator, null: Array, count: int) -> Array | None:
         slowest, fastest = (_growth(value, cut) for value in (values[-count], 1))
         needed = math.log(4 * residual / goal) / slowest
         degree = math.ceil(min(needed, math.log(gain) / fastest, _MOST_DEGREE))
-        *_, x = chebyshev.terms(operator, x, degree, (-1, cut))
+        x = chebyshev.term(operator, x, degree, (-1, cut))
         steps += degree
     return None
 

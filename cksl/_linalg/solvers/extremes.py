@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from cksl import _iterations
 from cksl._linalg.operators.base import Operator
+from cksl._linalg.solvers import products
 from cksl._linalg.solvers.krylov import Krylov
 from cksl._linalg.solvers.small import eigh
 from cksl._runtime import progress
@@ -43,23 +45,16 @@ def _by_blocks(operator: Operator, tolerance: float) -> tuple[float, float]:
 
 def _by_recurrence(operator: Operator, tolerance: float) -> tuple[float, float]:
     """Three terms and no basis: lost orthogonality repeats eigenvalues but does not move them."""
-    q = operator.cast(noise(operator.n, 1))
-    q /= np.linalg.norm(q)
-    previous, beta, top, next_look = q, 0.0, -np.inf, 8
-    diagonal: list[float] = []
-    beside: list[float] = []
+    product, pair = products.product(operator, 1), np.zeros((2, operator.n, 1), operator.dtype)
+    pair[0] = noise(operator.n, 1)
+    pair[0] /= np.linalg.norm(pair[0])
+    entries, top, more = np.empty((0, 2)), -np.inf, 8  # each row: on the diagonal, and beside it
     while True:
-        image = operator.product(q)
-        image -= beta * previous
-        diagonal.append(float(np.vdot(q, image)))
-        image -= diagonal[-1] * q
-        beta = float(np.linalg.norm(image.astype(np.float64, copy=False)))
-        exhausted = beta <= tolerance * max(beside, default=0)
-        if exhausted or len(diagonal) >= next_look:
-            values = lapack.dsterf(diagonal, beside)[0] if beside else diagonal
-            if exhausted or values[-1] - top <= tolerance * max(-values[0], values[-1]):
-                return values[0], values[-1]
-            top, next_look = values[-1], next_look + 2 + next_look // 8
-            progress.report("spectrum", 1 - 100 / (100 + next_look))
-        beside.append(beta)
-        previous, q = q, image / beta
+        first, entries = len(entries), np.concatenate([entries, np.empty((more, 2))])
+        steps, exhausted = _iterations.lanczos(product, pair, entries, first, tolerance)
+        diagonal, beside = entries[:steps, 0], entries[: steps - 1, 1]
+        values = lapack.dsterf(diagonal, beside)[0] if steps > 1 else diagonal
+        if exhausted or values[-1] - top <= tolerance * max(-values[0], values[-1]):
+            return values[0], values[-1]
+        top, more = values[-1], 2 + steps // 8
+        progress.report("spectrum", 1 - 100 / (100 + steps))

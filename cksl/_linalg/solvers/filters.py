@@ -51,8 +51,8 @@ class ChebyshevFilters:
         self, operator: Operator, seen: Array, count: int, degree: int, interval: Interval
     ) -> None:
         self._degree, self._interval = degree, interval
-        terms = chebyshev.terms(operator, operator.unit_vectors(seen[:count]), degree, interval)
-        self._terms = np.array([term[seen] for term in terms], np.float64)
+        start = operator.unit_vectors(seen[:count])
+        self._terms = chebyshev.terms(operator, start, degree, seen, interval).astype(np.float64)
 
     def __call__(self, function: Filter) -> Array:
         series = chebyshev.series(function, self._degree, self._interval)

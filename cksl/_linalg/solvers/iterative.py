@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
-from cksl import _core
+from cksl import _iterations
 from cksl._linalg.operators.base import Operator
+from cksl._linalg.solvers import products
 from cksl._linalg.solvers.krylov import Krylov
 from cksl._runtime import progress
 from cksl._runtime.memory import aligned
@@ -52,22 +53,27 @@ def conjugate_gradient(
     Many columns go in groups, each held to ``tol`` and ``max_iter``.
     """
     groups = spans(b.shape[1], b.shape[1] if b.shape[1] <= 1.5 * _GROUP else _GROUP)
-    results = parallel_map(lambda own: _descend(operator, b[:, own], tol, max_iter), groups)
-    x, residuals, steps = zip(*results, strict=True)
+    in_turn = len(groups) == 1 or products.is_long(operator, _GROUP)
+
+    def solve(own: slice) -> tuple[Array, float, int]:
+        return _descend(operator, b[:, own], tol, max_iter, in_turn)
+
+    x, residuals, steps = zip(*parallel_map(solve, groups, quick=in_turn), strict=True)
     return np.hstack(x), float(np.max(residuals)), max(steps)
 
 
-def _descend(operator: Operator, b: Array, tol: float, max_iter: int) -> tuple[Array, float, int]:
-    x, r, p = state = aligned((3, *b.shape), operator.dtype, zeros=True)
+def _descend(
+    operator: Operator, b: Array, tol: float, max_iter: int, alone: bool
+) -> tuple[Array, float, int]:
+    x, r, p, _ = state = aligned((4, *b.shape), operator.dtype, zeros=True)
     r[:] = p[:] = b
-    start = square = float(np.vdot(r, r))
-    steps = 0
-    while square > tol**2 * start and steps < max_iter:
-        after, steps = _core.descend(state, operator.product(p), square), steps + 1
-        if after < 0:
-            break
-        square = after
+    start = float(np.vdot(r, r))
+
+    def report(square: float) -> None:
         _report(math.sqrt(square / start), tol)
+
+    product, goal = products.product(operator, b.shape[1], alone), tol**2 * start
+    square, steps = _iterations.conjugate_gradient(product, state, start, goal, max_iter, report)
     if not steps:
         return x, 0, 0
     # The recurrence can drift from the true residual, which in turn cannot fall below rounding.
