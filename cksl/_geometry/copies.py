@@ -1,0 +1,114 @@
+"""Find near copies: rows that differ only by rounding, or by jitter far below their spacing.
+
+A group of rows counts as copies if it is tiny beside its distance to the nearest other row. A
+densely sampled curve has no such gaps. The groups are found by joining nearest neighbors, round
+after round as in Borůvka's algorithm, in a sketch of eight columns. The cost is one pass over the
+rows and about n log n.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from cksl._geometry.predictors import LinearPredictor, hash_rows
+from cksl._geometry.summary import Summary
+from cksl._input.table import Table
+from cksl._runtime.sampling import noise
+from cksl._runtime.threads import parallel_map, spans
+from cksl._types import Array, Rows
+
+_SKETCH_COLUMNS = 8  # two distinct rows seem 50 times nearer than they are once in 10¹² pairs
+_TINY = 0.02  # the radius of a group of copies, beside its distance to the next row
+_JITTER = 0.01  # the longest step between copies, in units of the table's spread
+_ROUNDING = 2.0**-22  # and the longest that a round trip through float32 explains
+# A table that falls into fewer tight groups has clusters, with classes that may lie inside them.
+_LEAST_GROUPS = 50
+
+
+def near_copies(table: Table, summary: Summary, order: Array) -> Array:
+    """For each row of a table, the row that stands for it: the first of its copies in ``order``."""
+    sketch, place = _sketch(table, summary)[order], np.argsort(order)
+    for longest in (_JITTER, _ROUNDING):
+        originals = _confirmed(table, order[_isolated_groups(sketch, longest)][place])
+        if np.count_nonzero(originals == np.arange(table.n)) >= min(_LEAST_GROUPS, table.n):
+            break
+    return originals
+
+
+def _sketch(table: Table, summary: Summary) -> Array:
+    """The rows in a few columns, with about the distances that they have in units of the spread."""
+    if table.p <= _SKETCH_COLUMNS:
+        weights = np.eye(table.p)
+    else:
+        weights = noise(table.p, _SKETCH_COLUMNS) * (3 / _SKETCH_COLUMNS) ** 0.5
+    origin = np.zeros(weights.shape[1])
+    return table.map(LinearPredictor(summary.scaler(), weights.astype(table.dtype), origin))
+
+
+def _isolated_groups(points: Array, longest: float) -> Array:
+    """The first point of each point's widest isolated group with no step above ``longest``."""
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    # A tree cannot split equal points, so those start out joined.
+    _, heads, group = np.unique(hash_rows(points), return_index=True, return_inverse=True)
+    radii, growing = np.zeros(len(heads)), np.arange(len(heads))
+    originals = heads[group]
+    while len(growing) and len(heads) > 1:
+        gaps, nearest = np.full(len(heads), np.inf), np.arange(len(heads))
+        tree = KDTree(points[heads], balanced_tree=False, compact_nodes=False)
+        growing = tree.indices[np.isin(tree.indices, growing)]  # this order stays in cache
+        bound = max(longest, radii[growing].max() / _TINY)
+        found = tree.query(tree.data[growing], [2], eps=1, distance_upper_bound=bound)
+        gaps[growing], nearest[growing] = found[0][:, 0], found[1][:, 0]
+        isolated = np.zeros(len(heads), bool)
+        isolated[growing] = radii[growing] <= _TINY * gaps[growing]
+        originals = np.where(isolated[group], heads[group], originals)
+
+        # A group waits while its neighbor has a much nearer one, so that copies unite first.
+        growing = growing[gaps[growing] <= longest]
+        joining = growing[gaps[growing] <= 3 * gaps[nearest[growing]]]
+        if not len(joining):
+            break
+        links = (np.ones(len(joining)), (joining, nearest[joining]))
+        count, union = connected_components(sparse.csr_array(links, (len(heads),) * 2), False)
+        group, growing = union[group], np.unique(union[growing])
+        heads, radii = np.full(count, len(points)), np.zeros(count)
+        np.minimum.at(heads, group, np.arange(len(points)))
+        np.maximum.at(radii, group, np.linalg.norm(points - points[heads[group]], axis=1))
+    return originals
+
+
+def _confirmed(table: Table, originals: Array) -> Array:
+    """Undo the groups whose rows differ by much in some column, by that column's own measure.
+
+    Rows that share a postcode are near in the units of X, though their other columns differ.
+    """
+    copies = np.flatnonzero(originals != np.arange(table.n))
+    if not len(copies):
+        return originals
+    blocks = [copies[span] for span in spans(len(copies), table.blocks()[0].stop)]
+
+    def differences(rows: Array) -> Rows:
+        return abs(table.take(rows) - table.take(originals[rows]))
+
+    def extremes(block: slice) -> list[Array]:
+        return table.take(block, lambda rows: [_largest(rows, 0), _largest(-rows, 0)])
+
+    ends = np.max(parallel_map(extremes, table.blocks()), axis=0).astype(np.float64)
+    ranges = ends.sum(axis=0)
+    within = np.max(parallel_map(lambda rows: _largest(differences(rows), 0), blocks), axis=0)
+    allowed = _TINY * ranges + _ROUNDING * abs(ends).max(axis=0)
+    if (steady := within < allowed).any():
+        # Jitter is as large in a column that is constant but for it as it is in the others.
+        jitter = np.median(within[steady])
+        allowed[(jitter / 4 <= within) & (within <= 4 * jitter)] = np.inf
+    if (within <= allowed).all():
+        return originals
+    scales = sparse.diags_array(np.divide(1, allowed, np.zeros(table.p), where=allowed > 0))
+    excess = parallel_map(lambda rows: _largest(differences(rows) @ scales, 1), blocks)
+    undone = np.isin(originals, originals[copies[np.concatenate(excess) > 1]])
+    return np.where(undone, np.arange(table.n), originals)
+
+
+def _largest(rows: Rows, axis: int) -> Array:
+    return rows.max(axis).toarray().ravel() if sparse.issparse(rows) else rows.max(axis)
