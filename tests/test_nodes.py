@@ -76,7 +76,6 @@ def close_but_distinct():
         "many clusters": small + 20 * rng.normal(size=(100, 6))[category],
         "a postcode": np.c_[small, 1e6 * category],
         "a timestamp": np.c_[small, 1.7e9 + 3e7 * rng.random(3000)],
-        "dummies and a small column": np.c_[np.eye(100)[category], 1e-5 * small[:, 0]],
         "far from the origin": small + 1e9,
     }
 
@@ -86,6 +85,16 @@ def close_but_distinct():
 def test_rows_that_are_merely_close_keep_their_nodes(form, name):
     X = close_but_distinct()[name]
     assert len(nodes_of(form(X))) == len(X)
+
+
+@forms
+@pytest.mark.parametrize("categories", [1, 100])
+def test_along_one_column_only_rows_that_meet_by_chance_share_a_node(form, categories):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.eye(categories)[rng.integers(categories, size=3000)], 1e-5 * rng.random(3000)]
+    nodes = nodes_of(form(X))
+    assert len(nodes) > 0.95 * len(X)
+    assert abs(X - X[nodes.rows()[nodes.of()]]).max() < 0.02 * 1e-5
 
 
 @each_model(

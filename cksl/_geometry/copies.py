@@ -27,10 +27,17 @@ _LEAST_GROUPS = 50
 def near_copies(table: Table, summary: Summary, order: Array) -> Array:
     """For each row of a table, the row that stands for it: the first of its copies in ``order``."""
     sketch, place = _sketch(table, summary)[order], np.argsort(order)
-    for longest in (_JITTER, _ROUNDING):
-        originals = _confirmed(table, order[_isolated_groups(sketch, longest)][place])
-        if np.count_nonzero(originals == np.arange(table.n)) >= min(_LEAST_GROUPS, table.n):
-            break
+
+    def search(longest: float) -> tuple[Array, Array]:
+        originals = order[_isolated_groups(sketch, longest)][place]
+        return originals, _apart_in_a_column(table, originals)
+
+    rows, (originals, refused) = np.arange(table.n), search(_JITTER)
+    if np.count_nonzero(originals == rows) < min(_LEAST_GROUPS, table.n):
+        refused[:] = True
+    if refused.any():  # there may still be closer copies inside those groups
+        closer, also_refused = search(_ROUNDING)
+        originals[refused] = np.where(also_refused, rows, closer)[refused]
     return originals
 
 
@@ -78,14 +85,14 @@ def _isolated_groups(points: Array, longest: float) -> Array:
     return originals
 
 
-def _confirmed(table: Table, originals: Array) -> Array:
-    """Undo the groups whose rows differ by much in some column, by that column's own measure.
+def _apart_in_a_column(table: Table, originals: Array) -> Array:
+    """Whether each row's group differs by much in some column, by that column's own measure.
 
     Rows that share a postcode are near in the units of X, though their other columns differ.
     """
     copies = np.flatnonzero(originals != np.arange(table.n))
     if not len(copies):
-        return originals
+        return np.zeros(table.n, bool)
     blocks = [copies[span] for span in spans(len(copies), table.blocks()[0].stop)]
 
     def differences(rows: Array) -> Rows:
@@ -102,12 +109,9 @@ def _confirmed(table: Table, originals: Array) -> Array:
         # Jitter is as large in a column that is constant but for it as it is in the others.
         jitter = np.median(within[steady])
         allowed[(jitter / 4 <= within) & (within <= 4 * jitter)] = np.inf
-    if (within <= allowed).all():
-        return originals
     scales = sparse.diags_array(np.divide(1, allowed, np.zeros(table.p), where=allowed > 0))
     excess = parallel_map(lambda rows: _largest(differences(rows) @ scales, 1), blocks)
-    undone = np.isin(originals, originals[copies[np.concatenate(excess) > 1]])
-    return np.where(undone, np.arange(table.n), originals)
+    return np.isin(originals, originals[copies[np.concatenate(excess) > 1]])
 
 
 def _largest(rows: Rows, axis: int) -> Array:
