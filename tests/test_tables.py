@@ -5,6 +5,8 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import ESTIMATORS, KERNEL_ESTIMATORS, blobs, each, each_model
@@ -13,6 +15,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import cksl
+from cksl._input.table import read_table
 
 X, Y, TRUTH = blobs()
 # Whole numbers that every dtype holds exactly, with zeros for the sparse formats.
@@ -57,6 +60,11 @@ def forms(folder):
         "matrix": sparse.csr_matrix(X).todense(),
         "DataFrame": frame,
         "mixed DataFrame": frame.astype({0: "int16", 1: "Int64", 2: "Float64", 3: object}),
+        "partly sparse DataFrame": frame.astype({0: pd.SparseDtype(float, 0)}),
+        "Arrow-backed DataFrame": frame.astype("double[pyarrow]"),
+        "polars": pl.DataFrame(X).cast({"column_0": pl.Int16}),
+        "polars with decimals": pl.DataFrame(X).cast({"column_0": pl.Decimal(9, 2)}),
+        "pyarrow in chunks": pa.concat_tables([pa.table(FRAME[:70]), pa.table(FRAME[70:])]),
         "sparse DataFrame": frame.astype(pd.SparseDtype(float, 0)),
         "sparse DataFrame filled with NaN": frame.astype(pd.SparseDtype(float)),
         "column of arrays": pd.Series(list(X)),
@@ -71,6 +79,7 @@ def forms(folder):
 
 
 @each_model()
+@pytest.mark.filterwarnings("ignore:X .* feature names")
 def test_every_form_gives_the_same_model(model, tmp_path):
     plain = clone(model).fit(X, Y)
     expected = plain.predict_proba(X)
@@ -152,13 +161,16 @@ def test_the_functions_take_read_only_input(solver):
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array, pd.DataFrame])
 def test_nan_and_inf_are_refused(model, value, form):
+    message = "X contains (NaN|infinity)"
+    if isinstance(model, cksl.AutoClassifier) and form is not sparse.csr_array:
+        value, message = np.copysign(np.inf, value), "infinity in column 2"  # it takes NaN
     fitted = clone(model).fit(X, Y)
     for row in (0, 77):
         spoiled = X.copy()
         spoiled[row, 2] = value
-        with pytest.raises(ValueError, match="X contains NaN"):
+        with pytest.raises(ValueError, match=message):
             clone(model).fit(form(spoiled), Y)
-        with pytest.raises(ValueError, match="X contains NaN"):
+        with pytest.raises(ValueError, match=message):
             fitted.predict(form(spoiled))
 
 
@@ -187,13 +199,9 @@ def test_nan_and_inf_in_affinities_are_refused(value, form):
         (X[:, :, None], "one row per sample"),
         (X[:, :0], "0 feature"),
         (X + 1j, "Complex"),
-        (np.ma.masked_greater(X, 50), "contains NaN"),
         (["some words"] * 150, "Encode text"),
         (pd.Series(["some words"] * 150), "Encode text"),
         ([[1.0, 2.0]] * 149 + [[1.0]], "as many in every row"),
-        (FRAME.assign(name="a"), r"columns \['name'\]"),
-        (FRAME.assign(day=pd.Timestamp(0)), r"columns \['day'\]"),
-        (FRAME.assign(label=np.where(Y < 0, np.nan, Y)), r"columns \['label'\]"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(rows, message):
@@ -202,6 +210,57 @@ def test_a_bad_table_is_refused_with_its_cause(rows, message):
             cls().fit(rows, Y)
     with pytest.raises(ValueError, match=message):
         cksl.centered_kernel(rows)
+
+
+NUMBERS_ONLY = [
+    *(lambda X, cls=cls: cls().fit(X, Y) for cls in ESTIMATORS if cls is not cksl.AutoClassifier),
+    cksl.centered_kernel,
+]
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize(
+    "column",
+    [
+        "a",
+        "1",
+        pd.Categorical(TRUTH.astype(str)),
+        pd.Timestamp("2020-01-01"),
+        pd.Timestamp("2020-01-01").date(),
+        pd.Timedelta(days=1),
+        np.where(Y < 0, np.nan, Y),
+        pd.array([True, None] * 75),
+    ],
+    ids=["text", "digits", "categories", "moment", "date", "duration", "gaps", "boolean gaps"],
+)
+def test_a_column_that_is_not_numbers_is_named(library, column):
+    for call in NUMBERS_ONLY:
+        with pytest.raises(ValueError, match=r"columns \['odd'\].*AutoClassifier"):
+            call(library(FRAME.assign(odd=column)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (np.ma.masked_greater(X, 50), "contains NaN"),
+        (FRAME.assign(odd=pd.Categorical(TRUTH)), r"columns \['odd'\]"),
+        (pa.table(FRAME.assign(odd=pd.Categorical(TRUTH))), r"columns \['odd'\]"),
+        (FRAME.assign(odd="a").to_numpy(), "must hold numbers"),
+    ],
+)
+def test_other_input_that_only_autoclassifier_takes(rows, message):
+    for call in NUMBERS_ONLY:
+        with pytest.raises(ValueError, match=f"{message}.*AutoClassifier"):
+            call(rows)
+
+
+@each(ESTIMATORS)
+def test_a_sparse_frame_whose_gaps_may_be_zeros_is_refused(cls):
+    frame = FRAME.where(FRAME > 0).astype(pd.SparseDtype(float))
+    with pytest.raises(ValueError, match=r"X.fillna\(0\) if they are zeros"):
+        cls().fit(frame, Y)
+    assert read_table(frame.fillna(0)).sparse
+    assert_array_equal(cls().fit_predict(frame.fillna(0), Y), cls().fit_predict(X, Y))
 
 
 @each(ESTIMATORS)

@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from cksl._estimators.base import Classifier
+from sklearn.utils.validation import validate_data
+
+from cksl._estimators.base import CALLER, Classifier
 from cksl._estimators.documentation import documented
+from cksl._geometry.encoding import Encoding, fit_encoding
 from cksl._geometry.nodes import Nodes
 from cksl._inference.decision import Decision, Evidence, mixture
 from cksl._inference.ensemble.fit import fit_ensemble
 from cksl._inference.result import Result
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
+from cksl._input.sheet import read_sheet
 from cksl._input.table import Table
 from cksl._types import Array
 
@@ -22,6 +26,9 @@ class AutoClassifier(Classifier):
     well they predict held-out labels. The kernels do best on noisy data with many columns, and the
     graphs on curved clusters.
 
+    X may be a pandas, polars or pyarrow table as it was read, with categories, booleans, dates and
+    missing cells, or an array with NaN. At ``predict``, columns are found by their names.
+
     Parameters
     ----------
     random_state : int, generator or None
@@ -31,6 +38,9 @@ class AutoClassifier(Classifier):
     Attributes
     ----------
     $fitted
+    ignored_columns_ : list
+        The names of the columns that were left out, or their positions in an array: row numbers,
+        IDs, nearly unique text and empty columns. ``fit`` gives the reasons in one warning.
     view_weights_ : dict
         How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel, "components"
         a graph on the top principal components, and "rows" a graph on all the columns.
@@ -48,6 +58,8 @@ class AutoClassifier(Classifier):
     >>> bool((model.transduction_ == digits).mean() > 0.85)
     True
     """
+
+    _encoding: Encoding | None = None  # sparse rows have none, nor has a model saved in format 1
 
     def __init__(
         self,
@@ -85,6 +97,30 @@ class AutoClassifier(Classifier):
         """
         self._check_fitted()
         return self._accuracy.estimate, *self._accuracy.interval()
+
+    @property
+    def ignored_columns_(self) -> list[Any]:
+        self._check_fitted()
+        return self._encoding.ignored if self._encoding else []
+
+    def _read(self, X: Any, reset: bool) -> Table:
+        if reset:
+            sheet = read_sheet(X)
+            validate_data(self, X, skip_check_array=True, ensure_2d=False)
+            self.n_features_in_ = len(sheet.names)
+            self._encoding, table = fit_encoding(sheet, stacklevel=CALLER + 1)
+            return table
+        if self._encoding is None:
+            return super()._read(X, reset)
+        sheet = read_sheet(X)
+        if not self._encoding.goes_by_name(sheet):  # warn if only one of the two tables has names
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        return self._encoding.transform(sheet)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
 
     def _decide(self, evidence: Evidence) -> Decision:
         return mixture(evidence, steps=1)  # the graphs have followed the clusters already

@@ -2,18 +2,22 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from copy import copy
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from scipy import sparse
 
+from cksl._input.frames import as_frame, numbers_only
 from cksl._runtime.threads import even_spans, parallel_map, parallel_sum, spans
 from cksl._types import Array, Rows
 
 _BLOCK_VALUES = 2**19  # a block stays in cache between the steps applied to it
 _LEAST_ROWS = 32  # with fewer, a product with a block runs far below the speed of BLAS
+
+
+class NotNumbersError(ValueError):
+    """An array holds something other than numbers."""
 
 
 class Table:
@@ -28,7 +32,7 @@ class Table:
     def __init__(self, data: Any) -> None:
         self.data = data
         self.n, self.p = data.shape
-        self.dtype = _working_dtype(data.dtype)
+        self.dtype = working_dtype(data.dtype)
         self.sparse = sparse.issparse(data)
         self.left_out = np.empty(0, np.intp)
 
@@ -152,7 +156,7 @@ def read_table(X: Any, name: str = "X") -> Table:
             "while a minimum of 1 is required."
         )
     if sparse.issparse(data):
-        data = sparse.csr_array(data, dtype=_working_dtype(data.dtype))
+        data = sparse.csr_array(data, dtype=working_dtype(data.dtype))
         parts = (data.data, data.indices, data.indptr)
         contiguous = all(part.flags.c_contiguous and part.flags.aligned for part in parts)
         if not (contiguous and data.has_canonical_format):
@@ -172,10 +176,14 @@ def check_finite(values: Array, name: str = "X") -> None:
 
 def refuse_nonfinite(name: str = "X") -> NoReturn:
     """Raise the error for NaN or inf."""
-    raise ValueError(f"{name} contains NaN or infinity. Drop those rows or impute the values.")
+    aside = " AutoClassifier takes NaN in a dense table." if name == "X" else ""
+    raise ValueError(
+        f"{name} contains NaN or infinity. Drop those rows or impute the values.{aside}"
+    )
 
 
-def _working_dtype(dtype: np.dtype) -> np.dtype:
+def working_dtype(dtype: np.dtype) -> np.dtype:
+    """The type in which values of this type are computed."""
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
 
@@ -184,8 +192,9 @@ def _as_numbers(values: Any, name: str) -> Array:
         array = np.asarray(values)
         return array if array.dtype.kind in "fiubc" else array.astype(np.float64)
     except ValueError as error:
-        raise ValueError(
-            f"{name} must hold numbers, as many in every row ({error}). Encode text first."
+        raise NotNumbersError(
+            f"{name} must hold numbers, as many in every row ({error}). Encode text first, or "
+            "give AutoClassifier a table of categories."
         ) from None
 
 
@@ -194,28 +203,6 @@ def _as_matrix(X: Any, name: str) -> Any:
         return X
     if np.ma.is_masked(X):
         refuse_nonfinite(name)
-    if hasattr(X, "select_dtypes"):
-        return _from_frame(X, name)
+    if (frame := as_frame(X)) is not None:
+        return numbers_only(frame, name)
     return np.asarray(X) if hasattr(X, "__array__") else _as_numbers(X, name)
-
-
-def _from_frame(frame: Any, name: str) -> Any:
-    """A DataFrame's values. Errors name the columns, since the label column is often among them."""
-    kinds = set(frame.dtypes)
-    if kinds and all(getattr(kind, "fill_value", None) == 0 for kind in kinds):
-        return frame.sparse.to_coo()
-    if gaps := frame.columns[frame.isna().any()].tolist():
-        raise ValueError(
-            f"{name} contains NaN in its columns {gaps[:10]}. Drop them or impute the values."
-        )
-    if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
-        return frame.to_numpy(np.result_type(np.bool_, *kinds))
-    narrow = all(kind.kind == "f" and getattr(kind, "itemsize", 8) <= 4 for kind in kinds)
-    if not any(kind.kind in "mM" for kind in kinds):  # pandas would turn times into nanoseconds
-        with suppress(TypeError, ValueError):
-            return frame.to_numpy(np.float32 if narrow else np.float64)
-    others = [column for column, kind in frame.dtypes.items() if kind.kind not in "fiub"]
-    raise ValueError(
-        f"{name} must hold numbers, and its columns {others[:10]} do not. Encode or drop them, "
-        "or pass a column of vectors by itself."
-    )

@@ -1,0 +1,106 @@
+"""Decide what a column holds, and make its reader."""
+
+import numpy as np
+
+from cksl._geometry.identifiers import nearly_unique
+from cksl._geometry.readers import Boolean, Category, Measure, Pair, Reader
+from cksl._input.cells import Cells
+from cksl._input.spellings import (
+    DATES,
+    NUMBERS,
+    are_truth_values,
+    best_spelling,
+    likely_spellings,
+    read_as,
+)
+from cksl._runtime.sampling import at_random
+from cksl._types import Array
+
+_MOST_LEVELS = 64  # so a column costs at most 66 numbers a row
+# A level is pooled if it has under half the mean share of the levels, held between these shares. A
+# few hundred labels seldom meet what is rarer than the first. Standardized, the indicator of what
+# is rarer than the second makes outliers of its rows.
+_RARE = 1 / 400, 1 / 50
+_READABLE = 0.9  # text is numbers or dates if this share of its rows, or of its values, reads so
+_SAMPLE_ROWS = 10_000  # enough to tell that a column is nearly unique
+
+
+def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, Array] | None:
+    """A column's reader and what it reads, or None to leave it out; ``notes`` gains what to say.
+
+    ``rows`` are those of the table that are not blank.
+    """
+    if cells.kind == "numbers":
+        return Measure(), cells.values
+    if cells.kind == "booleans":
+        return Boolean(), Boolean().read(cells)
+    if cells.kind == "dates":
+        return _dates(cells.values)
+    few = len(rows) <= _SAMPLE_ROWS
+    sample = cells if few else cells.take(rows[at_random(len(rows), _SAMPLE_ROWS)])
+    # No file's reader leaves bare digits as text, so somebody has said that these are codes.
+    codes = cells.kind == "text" and cells.bare_digits
+    spellings = likely_spellings(sample.texts, NUMBERS + DATES)
+    if cells.kind == "text" and not codes and (found := _spelled(cells, spellings, notes)):
+        return found
+    # Where most cells are empty, it says something that one is filled, whatever with.
+    if 2 * sample.counts.sum() > min(len(rows), _SAMPLE_ROWS) and nearly_unique(sample):
+        prose = sum(" " in text for text in sample.texts) > len(sample.texts) / 2
+        remedy = " (if it is free text, embed it and pass the numbers)" if prose else ""
+        notes.append(f"column {cells.name!r} is left out as nearly unique{remedy}")
+        return None
+    reader = _categories(cells, len(rows), notes)
+    if codes and isinstance(reader, Category):
+        notes.append(f"column {cells.name!r} is digits as text, read as categories, not amounts")
+    return None if reader is None else (reader, reader.read(cells))
+
+
+def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Measure, Array] | None:
+    if not spellings:
+        return None
+    spelling, values = best_spelling(cells.name, cells.texts, cells.counts, spellings)
+    unread, kind = np.isnan(values), "dates" if spelling in DATES else "numbers"
+    if min(unread.mean(), np.average(unread, weights=cells.counts)) > 1 - _READABLE:
+        return None
+    if lenient := bool(unread.any()):
+        notes.append(
+            f"column {cells.name!r} holds {kind}, and its {cells.counts[unread].sum()} other "
+            f"cell(s), such as {cells.texts[unread.argmax()]!r}, count as missing"
+        )
+    values = cells.spread(values, np.nan)
+    if kind == "dates":
+        return _dates(values, spelling, lenient)
+    return Measure(kind, spelling, lenient), values
+
+
+def _dates(
+    seconds: Array, spelling: str | None = None, lenient: bool = False
+) -> tuple[Measure, Array]:
+    """Dates have no natural unit, and seconds would swamp all else, so they are standardized."""
+    known = seconds[~np.isnan(seconds)]
+    origin, unit = (float(known.mean()), float(known.std()) or 1.0) if len(known) else (0.0, 1.0)
+    return Measure("dates", spelling, lenient, origin, unit), (seconds - origin) / unit
+
+
+def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
+    texts, counts = cells.texts, cells.counts
+    if not texts:
+        notes.append(f"column {cells.name!r} is left out as empty")
+        return None
+    if are_truth_values(texts):
+        return Boolean()
+    numeric = not np.isnan(read_as("decimal point", texts[:_SAMPLE_ROWS])).all()
+    if len(texts) == 2:
+        return Pair(Category(tuple(sorted(texts)), numeric))
+    least = max(2, n * np.clip(0.5 / len(texts), *_RARE))
+    common = [] if nearly_unique(cells) else np.flatnonzero(counts >= least).tolist()
+    common = sorted(common, key=lambda i: (-counts[i], texts[i]))[:_MOST_LEVELS]
+    others, gaps = counts.sum() - counts[common].sum(), n - counts.sum()
+    if not common and 2 * gaps < n:
+        notes.append(f"column {cells.name!r} is left out as all its {len(texts)} values are rare")
+        return None
+    if 2 * others > counts.sum():
+        rare = len(texts) - len(common)
+        notes.append(f"column {cells.name!r} is mostly {rare} rare values, which count as one")
+    levels = tuple(sorted(texts[i] for i in common))
+    return Category(levels, numeric, bool(others >= least), bool(gaps >= least))

@@ -1,0 +1,209 @@
+"""Turn a table as it was read into numbers, without looking at a label.
+
+The result has the numbers, dates and two-valued columns in their order, then the indicators of
+their gaps, then the 0/1 indicators of the categories. A table of finite numbers is passed on as it
+is, with no copy.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cksl._geometry.columns import learn_column
+from cksl._geometry.gaps import Imputer, count_gaps, fit_imputer
+from cksl._geometry.identifiers import numbered_columns
+from cksl._geometry.readers import Category, Measure, Reader
+from cksl._input.frames import side_by_side
+from cksl._input.sheet import Sheet, read_sheet
+from cksl._input.table import Table, read_table, working_dtype
+from cksl._runtime.sampling import at_random
+from cksl._runtime.state import saved
+from cksl._runtime.threads import parallel_map
+from cksl._types import Array
+
+_OFFSET = 1e3  # float32 keeps four digits of the differences in a column this many spreads from 0
+_RANGE = 1e15  # float32 can square and sum values between this and its inverse
+_SAMPLE_ROWS = 1024  # enough to tell a column's size and spread
+_MOST_NOTES = 20
+
+
+@saved
+@dataclass(frozen=True)
+class Encoding:
+    """How to read the columns at the ``used`` positions, among which the categories come last."""
+
+    width: int
+    names: tuple[str | int, ...] | None  # of all the columns, if they were a frame's
+    used: Array
+    readers: tuple[Reader, ...]  # one for each, or none if all are plain numbers
+    imputer: Imputer
+    narrow: bool  # whether the result is float32, whatever the input is
+
+    @property
+    def ignored(self) -> list[str | int]:
+        """The names of the columns that are left out."""
+        names = self.names or range(self.width)
+        return [names[j] for j in np.delete(np.arange(self.width), self.used)]
+
+    def goes_by_name(self, sheet: Sheet) -> bool:
+        """Whether both tables have strings for names, or this one has all the same other names."""
+        if not (self.names and sheet.is_frame):
+            return False
+        strings = all(isinstance(name, str) for name in (*self.names, *sheet.names))
+        return strings or set(self.names) <= set(_plain_names(sheet))
+
+    def transform(self, sheet: Sheet) -> Table:
+        """Encode new rows."""
+        sheet = sheet.select(self._places(sheet))
+        if not sheet.dense:
+            if self.readers or len(self.imputer.flagged):
+                raise ValueError(
+                    "This model was fitted on categories or missing cells, so X must be a "
+                    "DataFrame or an array that is dense and in memory."
+                )
+            return read_table(sheet.matrix)
+        if self.readers or sheet.matrix is None:
+            readers = self.readers or [Measure()] * len(self.used)
+            read = [reader.read(sheet.cells(j)) for j, reader in enumerate(readers)]
+            p = len(self.imputer.fills)
+            numbers, levels = side_by_side(read[:p], sheet.n), read[p:]
+        else:
+            numbers, levels = sheet.matrix, []
+        return self.assemble(numbers, levels, count_gaps(numbers, sheet.names))
+
+    def _places(self, sheet: Sheet) -> Array:
+        if self.names and self.goes_by_name(sheet):
+            places = {name: j for j, name in enumerate(_plain_names(sheet))}
+            wanted = [self.names[j] for j in self.used]
+            if absent := [name for name in wanted if name not in places]:
+                new = sorted(places.keys() - set(self.names), key=str)
+                aside = f" It has new ones: {new[:10]}." if new else ""
+                raise ValueError(f"X lacks the columns {absent[:10]}, which it had at fit.{aside}")
+            return np.array([places[name] for name in wanted])
+        if len(sheet.names) != self.width:
+            raise ValueError(
+                f"X has {len(sheet.names)} features, but AutoClassifier is expecting {self.width} "
+                "features as input."
+            )
+        return self.used
+
+    def assemble(self, numbers: Array, levels: list[Array], gaps: Array) -> Table:
+        """The table of these numbers, which have that many gaps, and each category's levels."""
+        if not (gaps.any() or levels or len(self.imputer.flagged)):
+            return Table(numbers)
+        widths = [reader.width for reader in self.readers if isinstance(reader, Category)]
+        starts = np.cumsum([numbers.shape[1] + len(self.imputer.flagged), *widths])
+        dtype = np.float32 if self.narrow else working_dtype(numbers.dtype)
+        table = Table(np.zeros((len(numbers), starts[-1]), dtype))
+
+        def write(block: slice) -> None:
+            out = table.data[block]
+            self.imputer.write(numbers[block], out)
+            for start, codes in zip(starts[:-1], levels, strict=True):
+                rows = np.flatnonzero(codes[block] >= 0)
+                out[:, start:][rows, codes[block][rows]] = 1
+
+        parallel_map(write, table.blocks())
+        return table
+
+
+def encoded(X: Any) -> Table:
+    """X in any form that ``AutoClassifier`` takes, as numbers, for a public function to call."""
+    return fit_encoding(read_sheet(X), stacklevel=4)[1]
+
+
+def fit_encoding(sheet: Sheet, stacklevel: int = 2) -> tuple[Encoding | None, Table]:
+    """The encoding and the encoded sheet. Sparse and Dask input has none, and is passed on.
+
+    One warning says all that was left out or is in doubt.
+    """
+    if not sheet.dense:
+        return None, read_table(sheet.matrix)
+    notes: list[str] = []
+    rows = _filled_rows(sheet, notes)
+    learn = _learn_columns if sheet.matrix is None else _learn_matrix
+    used, readers, numbers, levels, gaps = learn(sheet, rows, notes)
+    more = [f"and {len(notes) - _MOST_NOTES} more"] * (len(notes) > _MOST_NOTES)
+    said = "; ".join(notes[:_MOST_NOTES] + more)
+    if not len(used):
+        raise ValueError(f"X has no column to learn from: {said}.")
+    if notes:
+        warnings.warn(f"In X, {said}.", stacklevel=stacklevel)
+    imputer = fit_imputer(numbers, rows, gaps)
+    narrow = bool(levels) and _fits_float32(numbers[rows[at_random(len(rows), _SAMPLE_ROWS)]])
+    names = _plain_names(sheet) if sheet.is_frame else None
+    encoding = Encoding(len(sheet.names), names, used, readers, imputer, narrow)
+    return encoding, encoding.assemble(numbers, levels, gaps)
+
+
+def _plain_names(sheet: Sheet) -> tuple[str | int, ...]:
+    """pandas lets any object be a name, and a saved model is to need no pandas."""
+    return tuple(name if type(name) is int else str(name) for name in sheet.names)
+
+
+# The positions used and their readers; the numbers, each category's levels, and the numbers' gaps.
+_Learned = tuple[Array, tuple[Reader, ...], Array, list[Array], Array]
+
+
+def _learn_matrix(sheet: Sheet, rows: Array, notes: list[str]) -> _Learned:
+    gaps = count_gaps(sheet.matrix, sheet.names)
+    useless = _useless(sheet.matrix, gaps, sheet.names, sheet.is_frame, notes)
+    used = np.delete(np.arange(len(gaps)), useless)
+    return used, (), sheet.select(used).matrix if len(used) else sheet.matrix, [], gaps[used]
+
+
+def _learn_columns(sheet: Sheet, rows: Array, notes: list[str]) -> _Learned:
+    measures, categories, gaps = {}, {}, []
+    for j, name in enumerate(sheet.names):
+        if not (found := learn_column(sheet.cells(j), rows, notes)):
+            continue
+        if isinstance(found[0], Category):
+            categories[j] = found
+            continue
+        column = found[1][:, None]
+        count = count_gaps(column, [name])
+        if not _useless(column, count, [name], sheet.is_frame, notes):
+            measures[j] = found
+            gaps.append(count[0])
+    readers = tuple(reader for reader, _ in (measures | categories).values())
+    return (
+        np.array([*measures, *categories], np.intp),
+        () if set(readers) == {Measure()} else readers,
+        side_by_side([values for _, values in measures.values()], sheet.n),
+        [levels for _, levels in categories.values()],
+        np.array(gaps, np.intp),
+    )
+
+
+def _useless(numbers: Array, gaps: Array, names: Any, named: bool, notes: list[str]) -> list[int]:
+    """The empty columns; and in a frame, whose columns are ``named``, those that number rows."""
+    numbered = numbered_columns(numbers, names) if named else []
+    reasons = dict.fromkeys(numbered, "a row number or an ID")
+    reasons |= dict.fromkeys(np.flatnonzero(gaps == len(numbers)).tolist(), "empty (all NaN)")
+    notes += [f"column {names[j]!r} is left out as {why}" for j, why in sorted(reasons.items())]
+    return list(reasons)
+
+
+def _filled_rows(sheet: Sheet, notes: list[str]) -> Array:
+    """The rows that are not blank. Blank ones come from a file's layout, and teach nothing."""
+    blank = np.arange(sheet.n)
+    for j in range(len(sheet.names)):
+        if not len(blank):
+            break
+        if sheet.matrix is None:
+            blank = blank[sheet.cells(j).take(blank).empty()]
+        else:
+            blank = blank[np.isnan(sheet.matrix[blank, j])]
+    if len(sheet.names) == 1 or len(blank) in (0, sheet.n):
+        return np.arange(sheet.n)
+    notes.append(f"{len(blank)} row(s) are blank, the first at {blank[0]}, and best dropped")
+    return np.delete(np.arange(sheet.n), blank)
+
+
+def _fits_float32(sample: Array) -> bool:
+    values = np.ma.masked_invalid(sample.astype(np.float64))
+    size, spread = abs(values).max(axis=0), np.ma.ptp(values, axis=0)
+    coarse = (spread > 0) & ((size > _OFFSET * spread) | (spread < 1 / _RANGE))
+    return not np.ma.filled(coarse | (size > _RANGE), False).any()

@@ -1,0 +1,115 @@
+"""Read a column the way it was read at fit, or say that its type has changed.
+
+A ``Category`` gives each row one of a few levels. The other readers give it a number, or NaN.
+"""
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from cksl._input.cells import Cells
+from cksl._input.spellings import DATES, NUMBERS, TRUTH, best_spelling, read_as
+from cksl._runtime.state import saved
+from cksl._types import Array
+
+
+@saved
+@dataclass(frozen=True)
+class Measure:
+    """Numbers, or dates as (seconds − ``origin``) / ``unit``. Text is read in its ``spelling``."""
+
+    kind: str = "numbers"
+    spelling: str | None = None
+    lenient: bool = False  # some text was unreadable at fit, so it is no sign of another type
+    origin: float = 0.0
+    unit: float = 1.0
+
+    def read(self, cells: Cells) -> Array:
+        """Each row's number."""
+        if cells.kind == self.kind or (cells.kind, self.kind) == ("booleans", "numbers"):
+            values = cells.values
+        elif cells.missing.all() or (cells.kind == "text" and not cells.texts):
+            values = np.full(len(cells.values), np.nan)
+        elif cells.kind == "text":
+            values = cells.spread(self._read_texts(cells), np.nan)
+        else:
+            _refuse_change(cells, self.kind)
+        return (values - self.origin) / self.unit if self.kind == "dates" else values
+
+    def _read_texts(self, cells: Cells) -> Array:
+        if self.spelling:
+            values = read_as(self.spelling, cells.texts)
+        else:
+            spellings = DATES if self.kind == "dates" else NUMBERS
+            _, values = best_spelling(cells.name, cells.texts, cells.counts, spellings)
+        unread = np.isnan(values)
+        # Numbers turn into text for a reason, such as a "?" among them, or the type has changed.
+        retyped = self.kind == "numbers" and not self.spelling and not cells.marks_gaps
+        if retyped or (unread.any() and not self.lenient):
+            _refuse_change(cells, self.kind, f" such as {cells.texts[unread.argmax()]!r}")
+        return values
+
+
+@saved
+@dataclass(frozen=True)
+class Boolean:
+    """True and false in any of their spellings, as 1 and 0."""
+
+    def read(self, cells: Cells) -> Array:
+        """Each row's number; NaN for any other word."""
+        if cells.kind == "booleans":
+            return cells.values.astype(np.float32)
+        values = np.array([TRUTH.get(text.lower(), np.nan) for text in cells.texts], np.float32)
+        if cells.kind in ("numbers", "dates") and np.isnan(values).any():
+            _refuse_change(cells, "booleans")
+        return cells.spread(values, np.nan)
+
+
+@saved
+@dataclass(frozen=True)
+class Category:
+    """The common ``levels``, then one for all ``others`` and one for ``gaps``, if those are too."""
+
+    levels: tuple[str, ...]
+    numeric: bool  # some values were numbers, so a later file may have nothing else
+    others: bool = False
+    gaps: bool = False
+
+    @property
+    def width(self) -> int:
+        """The number of indicator columns."""
+        return len(self.levels) + self.others + self.gaps
+
+    def read(self, cells: Cells) -> Array:
+        """Each row's level, or -1 where it has none. A rare "PARIS" joins a common "Paris"."""
+        allowed = ("text", "categories", "numbers") if self.numeric else ("text", "categories")
+        if cells.kind not in allowed and not cells.missing.all():
+            _refuse_change(cells, "categories")
+        exact = {level: code for code, level in enumerate(self.levels)}
+        folded = {level.casefold(): code for level, code in exact.items()}
+        other = len(self.levels) if self.others else -1
+        codes = [exact.get(text, folded.get(text.casefold(), other)) for text in cells.texts]
+        return cells.spread(np.array(codes, np.int16), self.width - 1 if self.gaps else -1)
+
+
+@saved
+@dataclass(frozen=True)
+class Pair:
+    """A category of two levels as 0 and 1, so that "ja" and "nein" count as true and false do."""
+
+    category: Category
+
+    def read(self, cells: Cells) -> Array:
+        """Each row's number; NaN if it has neither level."""
+        return np.array([0, 1, np.nan], np.float32)[self.category.read(cells)]
+
+
+Reader = Measure | Boolean | Category | Pair
+
+
+def _refuse_change(cells: Cells, kind: str, example: str = "") -> NoReturn:
+    raise ValueError(
+        f"Column {cells.name!r} held {kind} at fit, and now holds {cells.kind}{example}. Give it "
+        "the type and the format that it had."
+    )

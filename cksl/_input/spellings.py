@@ -1,0 +1,150 @@
+"""Numbers, booleans and dates that a file's reader has left as text.
+
+A *spelling* is one way to write them, such as "decimal comma" or "%d/%m/%Y". Each has a function
+from a text to a number, which raises ``ValueError`` where the text is not spelled that way.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, time
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from cksl._runtime.sampling import at_random
+from cksl._types import Array
+
+# What CSV readers, R, SAS, SQL and the UCI files write for a missing cell.
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NaT", "None", "NULL", "null"}
+    | {"?", "-", ".", "\\N"}
+)
+
+NUMBERS = ("decimal point", "decimal comma")
+DATES = (
+    "ISO 8601",
+    "time of day",
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y-%m", "%m/%Y"),
+    *(f"%{a}{s}%{b}{s}%{year}" for a, b in ("dm", "md") for s in "/-" for year in "Yy"),
+    *(
+        form.replace("b", month)
+        for month in "bB"
+        for form in ("%d %b %Y", "%b %d, %Y", "%b %d %Y", "%d-%b-%Y", "%d-%b-%y", "%b %Y", "%b-%Y")
+    ),
+)
+
+TRUTH = {
+    word: float(value)
+    for pair in ("false true", "no yes", "off on", "f t", "n y", "0 1")
+    for value, word in enumerate(pair.split())
+}
+
+_SAMPLE_TEXTS = 32  # enough to rule out most spellings
+_SYMBOLS = str.maketrans("−", "-", "$€£¥₹%")
+_NEGATIVE = re.compile(r"\((.*)\)|(.*)-")  # as accountants write it
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d\d)*(?:[, '’]\d{3})+(?:\.\d*)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?) ?(?:([ap])m)?(?: UTC)?", re.IGNORECASE)
+_DAY_AND_CLOCK = re.compile(r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
+_EPOCH = datetime(1970, 1, 1)
+
+
+def are_truth_values(texts: Sequence[str]) -> bool:
+    """Whether all say true or false. The letters f and n together are rather codes of their own."""
+    if not all(text.lower() in TRUTH for text in texts):
+        return False
+    words = {text.lower() for text in texts}
+    return not (words & {"t", "f"} and words & {"y", "n"})
+
+
+def likely_spellings(texts: Sequence[str], spellings: Sequence[str]) -> list[str]:
+    """The spellings that read some of a sample of the texts."""
+    few = [texts[i] for i in at_random(len(texts), _SAMPLE_TEXTS) if re.search(r"\d", texts[i])]
+    return [spelling for spelling in spellings if not np.isnan(read_as(spelling, few)).all()]
+
+
+def best_spelling(
+    name: Any, texts: Sequence[str], counts: Array, spellings: Sequence[str]
+) -> tuple[str, Array]:
+    """The first spelling that reads most rows of a column, and its value for each text."""
+    best, values, most = spellings[0], np.full(len(texts), np.nan), 0
+    for spelling in likely_spellings(texts, spellings):
+        found = read_as(spelling, texts)
+        if (count := counts[~np.isnan(found)].sum()) > most:
+            best, values, most = spelling, found, count
+        if most == counts.sum():
+            break
+    swapped = f"%m{best[2]}%d{best[5:]}"
+    if 2 * most > counts.sum() and best.startswith("%d") and swapped in DATES:
+        rival = read_as(swapped, texts)
+        differ = abs(rival - values) > 0
+        if differ.any() and counts[~np.isnan(rival)].sum() == most:
+            raise ValueError(
+                f"Column {name!r} has dates such as {texts[differ.argmax()]!r}, and none shows "
+                "whether the day or the month comes first. Convert it to dates, giving the format."
+            )
+    return best, values
+
+
+def read_as(spelling: str, texts: Sequence[str]) -> Array:
+    """Each text's number, or seconds since 1970 for a date; NaN where it is spelled otherwise."""
+    read = _reader(spelling)
+
+    def attempt(text: str) -> float:
+        try:
+            return read(text)
+        except ValueError:
+            return np.nan
+
+    return np.fromiter(map(attempt, texts), np.float64, len(texts))
+
+
+def _reader(spelling: str) -> Callable[[str], float]:
+    if "%" in spelling:  # days and times of day repeat, even where no two moments are the same
+        day = cache(lambda text: _seconds(datetime.strptime(text, spelling)))
+        return partial(_moment, day, cache(_time_of_day))
+    named: dict[str, Callable[[str], float]] = {
+        "decimal point": _number,
+        "decimal comma": lambda text: _number(text.translate(_SWAP_MARKS)),
+        "ISO 8601": _iso_moment,
+        "time of day": _time_of_day,
+    }
+    return named[spelling]
+
+
+def _number(text: str) -> float:
+    if not text.replace(".", "").isdigit():
+        text = unicodedata.normalize("NFKC", text).translate(_SYMBOLS).strip()
+        if "_" in text:  # Python reads the code 12_3 as 123
+            raise ValueError(text)
+        if negative := _NEGATIVE.fullmatch(text):
+            text = f"-{negative[1] or negative[2]}"
+        if _THOUSANDS.fullmatch(text):
+            text = re.sub("[, '’]", "", text)
+    return float(text)
+
+
+def _iso_moment(text: str) -> float:
+    if text[4:5] != "-":  # without its dashes, a date cannot be told from a code
+        raise ValueError(text)
+    return _seconds(datetime.fromisoformat(text))
+
+
+def _moment(day: Callable[[str], float], clock: Callable[[str], float], text: str) -> float:
+    parts = _DAY_AND_CLOCK.fullmatch(text)
+    assert parts  # the pattern matches any text
+    return day(parts[1]) + (clock(parts[2]) if parts[2] else 0)
+
+
+def _time_of_day(text: str) -> float:
+    if not (parts := _CLOCK.fullmatch(text)):
+        raise ValueError(text)
+    hour = int(parts[1]) % 12 + 12 * (parts[3] in "pP") if parts[3] else int(parts[1])
+    return _seconds(datetime.combine(_EPOCH, time.fromisoformat(f"{hour:02}{parts[2]}")))
+
+
+def _seconds(moment: datetime) -> float:
+    """A moment with no time zone is taken as UTC, so that the machine's zone does not matter."""
+    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)).total_seconds()

@@ -1,0 +1,402 @@
+"""Tables as they are read: categories, dates, missing cells and columns that only name rows."""
+
+import io
+import pickle
+import tracemalloc
+import warnings
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import blobs
+from scipy import sparse
+
+from cksl import AutoClassifier
+from cksl._geometry.encoding import encoded, fit_encoding
+from cksl._input.sheet import read_sheet
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+N = 200
+RNG = np.random.default_rng(0)
+TRUTH = RNG.integers(0, 2, N)
+Y = np.where(np.arange(N) < 20, TRUTH, -1)
+TABLE = pd.DataFrame(
+    {
+        "age": RNG.integers(20, 50, N) + 20 * TRUTH,
+        "balance": np.where(RNG.random(N) < 0.2, np.nan, RNG.normal(900, 900, N).round(2)),
+        "member": RNG.random(N) < 0.2 + 0.6 * TRUTH,
+        "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(RNG.integers(0, 700, N), "D"),
+        "city": np.array(["Graz", "Lyon", "Zürich", None])[RNG.integers(0, 3, N) + TRUTH],
+    }
+)
+NUMBERS = pd.DataFrame(RNG.normal(TRUTH[:, None], size=(N, 3)), columns=list("abc"), dtype="f")
+LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.from_pandas, "pyarrow": pa.table}
+READERS = {"pandas": pd.read_csv, "polars": pl.read_csv, "pyarrow": pyarrow.csv.read_csv}
+each_library = pytest.mark.parametrize("library", LIBRARIES.values(), ids=LIBRARIES)
+each_reader = pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
+
+
+def numbers(X):
+    return encoded(X).data
+
+
+def as_csv(frame, **options):
+    return io.BytesIO(frame.to_csv(index=False, **options).encode())
+
+
+def probabilities(X):
+    return AutoClassifier().fit(X, Y).label_distributions_
+
+
+@each_library
+def test_the_encoding_is_what_one_would_write_by_hand(library):
+    days = (TABLE.joined - TABLE.joined.min()).dt.days
+    expected = np.column_stack(
+        [
+            TABLE.age,
+            TABLE.balance.fillna(TABLE.balance.median()),
+            TABLE.member,
+            (days - days.mean()) / days.std(ddof=0),
+            TABLE.balance.isna() * TABLE.balance.std(ddof=0),
+            pd.get_dummies(TABLE.city, dummy_na=True),
+        ]
+    )
+    found = numbers(library(TABLE))
+    assert found.dtype == np.float32
+    assert_allclose(found, expected, atol=1e-6, rtol=1e-6)
+
+
+@each_library
+def test_fit_and_predict_agree(library):
+    model = AutoClassifier().fit(library(TABLE), Y)
+    assert model.ignored_columns_ == []
+    assert (model.n_features_in_, list(model.feature_names_in_)) == (5, list(TABLE))
+    assert np.mean(model.transduction_ == TRUTH) > 0.8
+    for other in LIBRARIES.values():
+        assert_allclose(model.predict_proba(other(TABLE))[20:], probabilities(TABLE)[20:], 1e-4)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        TABLE.convert_dtypes(),
+        TABLE.convert_dtypes(dtype_backend="pyarrow"),
+        TABLE.astype(object),
+        TABLE.to_numpy(),
+        TABLE.to_numpy().tolist(),
+        TABLE.set_axis([4, 3, 2, 1, 0], axis=1).set_axis([7] * N),
+        TABLE.astype({"city": "category", "member": "category"}),
+        TABLE.assign(city=pd.Categorical(TABLE.city.map({"Graz": 1, "Lyon": 2, "Zürich": 3}))),
+        TABLE.assign(joined=TABLE.joined.dt.date),
+        TABLE.assign(joined=TABLE.joined.dt.to_period("D")),
+        TABLE.assign(joined=TABLE.joined.dt.tz_localize("UTC").dt.tz_convert("Europe/Paris")),
+        TABLE.assign(joined=TABLE.joined - TABLE.joined[0]),
+        pl.from_pandas(TABLE).cast({"city": pl.Categorical, "joined": pl.Date}),
+        pl.from_pandas(TABLE).cast({"city": pl.Enum(["Zürich", "Lyon", "Graz", "Rome"])}),
+        pa.concat_tables([pa.table(TABLE.astype({"city": "category"}))] * 2).slice(0, N),
+    ],
+    ids=lambda form: type(form).__name__,
+)
+def test_every_type_gives_the_same_numbers(form):
+    assert_allclose(numbers(form), numbers(TABLE), atol=1e-6, rtol=1e-6)
+
+
+def written(name, form, gap=""):
+    return TABLE.assign(**{name: [gap if pd.isna(x) else form(x) for x in TABLE[name]]})
+
+
+SPELLINGS = {
+    **{
+        form: written("joined", lambda day, form=form: day.strftime(form))
+        for form in (
+            *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"),
+            *("%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p", "%d-%b-%y"),
+        )
+    },
+    **{
+        words: written("member", lambda x, words=words: words.split()[x])
+        for words in ("FALSE TRUE", "No Yes", "n y", "f t", "0 1", "falsch wahr")
+    },
+    "thousands": written("balance", "{:,}".format),
+    "decimal comma": written("balance", lambda x: f"{x:,}".translate({44: ".", 46: ","})),
+    "thin spaces": written("balance", lambda x: f"{x:,}".translate({44: "\u202f", 46: ","})),
+    "accounts": written("balance", lambda x: f"(${-x:,})" if x < 0 else f"${x:,}"),
+    "minus sign": written("balance", lambda x: str(x).replace("-", "−")),
+    **{f"gap {gap}": written("balance", str, gap) for gap in ("?", "NA", " ", "-", "#N/A")},
+    "category gap": written("city", str, "NULL"),
+    "spaces": written("city", lambda x: x + " " * RNG.integers(2)),
+    "accents": written("city", lambda x: x.replace("ü", RNG.choice(["ü", "u\u0308"]))),
+}
+
+
+@each_reader
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_every_spelling_gives_the_same_numbers(reader, name):
+    file = io.BytesIO(b"\xef\xbb\xbf" + as_csv(SPELLINGS[name]).read())  # with a BOM
+    table = reader(file)
+    encoding, found = fit_encoding(read_sheet(table))
+    assert_allclose(found.data, numbers(TABLE), atol=1e-6, rtol=1e-6)
+    assert_array_equal(encoding.transform(read_sheet(table[5:7])).data, found.data[5:7])
+    assert encoding.names == tuple(TABLE)
+
+
+def test_times_of_day_on_both_clocks():
+    times = ["12:30 AM", "1:00 am", "12:00 PM", "11:15:00 PM", "13:45"]
+    hours = np.array([0.5, 1, 12, 23.25, 13.75])
+    assert_allclose(numbers(pd.DataFrame({"t": times}))[:, 0], (hours - hours.mean()) / hours.std())
+
+
+def test_dates_that_read_both_ways_are_refused():
+    frame = NUMBERS.assign(day=[f"{1 + i % 12}/{1 + i % 7}/2020" for i in range(N)])
+    with pytest.raises(ValueError, match=r"'day'.*day or the month"):
+        numbers(frame)
+
+
+def test_a_stray_word_among_numbers_is_named():
+    with pytest.warns(UserWarning, match="'balance' holds numbers.*'#DIV/0!'"):
+        assert_array_equal(numbers(written("balance", str, "#DIV/0!")), numbers(TABLE))
+
+
+@pytest.mark.parametrize("levels", [("AA", "Aa", "aa"), ("f", "n", "y"), ("yes", "no", "maybe")])
+def test_levels_that_only_look_alike_stay_apart(levels):
+    frame = pd.DataFrame({"x": np.repeat(levels, [100, 95, 5])})
+    assert_array_equal(numbers(frame), pd.get_dummies(frame))
+
+
+def test_digits_as_text_are_codes():
+    frame = pd.DataFrame({"zip": ["02139", "10001", "94305"] * 9})
+    with pytest.warns(UserWarning, match="'zip' is digits as text"):
+        assert_array_equal(numbers(frame), pd.get_dummies(frame))
+
+
+@each_reader
+@pytest.mark.parametrize("clean", [TABLE, NUMBERS], ids=["mixed", "numbers"])
+def test_blank_rows_leave_the_others_as_they_were(reader, clean):
+    file = as_csv(clean).read()
+    blank = (b"," * (clean.shape[1] - 1) + b"\n") * 30
+    with pytest.warns(UserWarning, match="30 row.* blank, the first at 200"):
+        found = numbers(reader(io.BytesIO(file + blank)))
+    assert_allclose(found[:N], numbers(clean), atol=1e-6, rtol=1e-6)
+
+
+USELESS = {
+    "Unnamed: 0": np.arange(N),
+    "index": np.r_[: N // 2, : N // 2],
+    "position": RNG.permutation(2 * N)[:N] + 1000.0,
+    "CustomerID": RNG.integers(10**8, 10**9, N),
+    "account_no": RNG.integers(10**8, 10**9, N),
+    "code": [f"c{i % 190}" for i in range(N)],
+    "remark": [f"called {i} times" if i % 9 else None for i in range(N)],
+    "nothing": np.nan,
+    "blanks": " ",
+}
+
+
+@each_library
+@pytest.mark.parametrize("clean", [TABLE, NUMBERS], ids=["mixed", "numbers"])
+@pytest.mark.parametrize("names", [*([name] for name in USELESS), list(USELESS)], ids="+".join)
+def test_useless_columns_change_nothing_and_are_named_once(library, clean, names):
+    frame = pd.DataFrame({name: USELESS[name] for name in names}, index=range(N)).join(clean)
+    with pytest.warns(UserWarning, match="left out") as caught:
+        model = AutoClassifier().fit(library(frame), Y)
+    (warning,) = caught
+    assert warning.filename == __file__
+    assert all(repr(name) in str(warning.message) for name in names)
+    assert ("embed" in str(warning.message)) == ("remark" in names)
+    assert model.ignored_columns_ == names
+    assert_array_equal(model.label_distributions_, probabilities(clean))
+    assert_array_equal(model.predict_proba(clean), model.predict_proba(frame))
+
+
+def test_measurements_that_resemble_ids_are_kept():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "sorted": np.sort(rng.normal(size=N)),
+            "sorted counts": np.sort(rng.integers(0, N, N)),
+            "price": np.sort(rng.choice(10**5, N, replace=False)),
+            "grid": np.linspace(0, 1, N),
+            "paid": rng.choice(10**5, N, replace=False),
+            "mach_number": rng.random(N),
+            "atomic_number": rng.integers(1, 119, N),
+            "store_id": rng.integers(0, 9, N),
+        }
+    )
+    assert_array_equal(numbers(frame), frame.to_numpy())
+
+
+def test_a_table_with_nothing_to_learn_from_says_why():
+    with pytest.raises(ValueError, match=r"no column to learn from.*'id'.*'none'"):
+        AutoClassifier().fit(pd.DataFrame({"id": range(N), "none": np.nan}), Y)
+
+
+def test_finite_numbers_are_not_copied():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(N, 4))
+    for form in (X, pd.DataFrame(X, copy=False)):
+        assert np.shares_memory(numbers(form), X)
+    assert_array_equal(probabilities(NUMBERS), probabilities(NUMBERS.to_numpy()))
+
+
+@pytest.mark.parametrize("column", [1.7e9 + RNG.random(N), 1e60 * RNG.random(N)])
+def test_numbers_that_need_float64_keep_it(column):
+    assert_array_equal(numbers(TABLE.assign(age=column))[:, 0], column)
+
+
+def test_many_categories_cost_no_more_than_the_rows():
+    rng = np.random.default_rng(1)
+    n = 150_000
+    codes = np.where(rng.random(n) < 0.5, rng.integers(0, 100, n), rng.integers(0, 200_000, n))
+    frame = pd.DataFrame({"shop": pd.Categorical(codes)})
+    tracemalloc.start()
+    with pytest.warns(UserWarning, match="'shop' is mostly .* rare values"):
+        found = numbers(frame)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.shape == (n, 65)
+    assert_array_equal(found.sum(axis=1), 1)
+    assert peak < 500 * n
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, np.ma.masked_invalid])
+def test_a_gap_may_be_all_that_tells_the_classes(form):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(N, 5))
+    X[TRUTH == 1, 0] = np.nan
+    model = AutoClassifier().fit(form(X), Y)
+    assert np.mean(model.transduction_ == TRUTH) > 0.9
+    assert model.score(form(X * 1.01), TRUTH) > 0.9
+
+
+def test_only_gaps_that_may_say_something_get_an_indicator():
+    rng = np.random.default_rng(0)
+    full = rng.normal(size=(2000, 10))
+    X = np.where(rng.random(full.shape) < 0.2, np.nan, full)
+    assert_array_equal(numbers(X), np.where(np.isnan(X), np.nanmedian(X, axis=0), X))
+    X[:, 1:3] = np.where(full[:, :1] > 0.85, np.nan, full[:, 1:3])  # as many, but for one reason
+    assert_array_equal(numbers(X)[:, 10:] > 0, np.isnan(X[:, 1:2]))
+
+
+def test_nan_first_met_at_predict_is_the_median():
+    rng = np.random.default_rng(1)
+    X, y, _ = blobs()
+    model = AutoClassifier().fit(X, y)
+    gappy = np.where(rng.random(X.shape) < 0.2, np.nan, X)
+    filled = np.where(np.isnan(gappy), np.median(X, axis=0), X)
+    assert_array_equal(model.predict_proba(gappy), model.predict_proba(filled))
+
+
+def test_an_array_with_gaps_may_be_scaled_and_have_an_empty_column():
+    X = np.c_[np.full(N, np.nan), NUMBERS.mask(NUMBERS > 1.5), TABLE.age]
+    with pytest.warns(UserWarning, match="column 0 is left out as empty"):
+        model = AutoClassifier().fit(X, Y)
+    assert model.ignored_columns_ == [0]
+    assert_allclose(model.label_distributions_, probabilities(X[:, 1:] / 1000 + 5), atol=1e-4)
+    with pytest.raises(ValueError, match="dense"):
+        model.predict(sparse.csr_array(np.nan_to_num(X)))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoClassifier().fit(TABLE, Y)
+
+
+@each_library
+def test_predict_finds_columns_by_name(model, library):
+    new = TABLE.assign(label="a").iloc[:, ::-1]
+    assert_array_equal(model.predict_proba(library(new)), model.predict_proba(TABLE))
+    with pytest.raises(ValueError, match=r"lacks the columns \['city'\].*\['City'\]"):
+        model.predict(library(TABLE.rename(columns={"city": "City"})))
+
+
+def test_so_it_does_where_names_are_numbers():
+    frame = NUMBERS.set_axis([1, 2, 3], axis=1) * [1, -1, 5]
+    model = AutoClassifier().fit(frame, Y)
+    assert_array_equal(model.predict_proba(frame[[3, 1, 2]]), model.predict_proba(frame))
+
+
+@each_reader
+def test_new_categories_and_gaps_at_predict(reader):
+    encoding, table = fit_encoding(read_sheet(TABLE))
+    text = b"age,balance,member,joined,city\n?,,,,Rome\n31,,,,LYON\n32,,,,\n"
+    found = encoding.transform(read_sheet(reader(io.BytesIO(text)))).data
+    assert_array_equal(found[:, 0], [TABLE.age.median(), 31, 32])
+    typical = [TABLE.balance.median(), TABLE.member.mean(), np.median(table.data[:, 3])]
+    assert_allclose(found[:, 1:4], [typical] * 3, 1e-5)
+    assert_array_equal(found[:, 5:], [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+
+
+def test_rare_and_unseen_categories_share_a_column():
+    encoding, table = fit_encoding(read_sheet(pd.DataFrame({"x": [*"aaabbbcd"]})))
+    assert_array_equal(table.data, np.eye(3)[[0, 0, 0, 1, 1, 1, 2, 2]])
+    assert_array_equal(encoding.transform(read_sheet(pd.DataFrame({"x": ["e"]}))).data, [[0, 0, 1]])
+
+
+@each_library
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("age", "old"),
+        ("age", TABLE.age.astype(str)),
+        ("age", TABLE.joined),
+        ("joined", 3),
+        ("joined", "soon"),
+        ("member", 2.5),
+        ("city", 1),
+        ("city", TABLE.joined),
+        ("balance", np.inf),
+        ("balance", [[1.0, 2.0]] * N),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_column_that_has_changed_is_named(model, library, name, column):
+    with pytest.raises(ValueError, match=f"olumn '{name}'"):
+        model.predict(library(TABLE.assign(**{name: column})))
+
+
+def test_the_encoding_is_saved_with_the_model(tmp_path):
+    frame = SPELLINGS["%d/%m/%Y"].assign(side=np.array(["left", "right"])[TRUTH])
+    model = AutoClassifier().fit(frame, Y)
+    saved = pickle.dumps(model)
+    assert not any(word in saved for word in (b"cksl._", b"pandas", b"narwhals", b"datetime"))
+    joblib.dump(model, tmp_path / "model")
+    new = frame[:3].assign(joined="01/02/2021")  # by itself, it reads both ways
+    for copy in (pickle.loads(saved), joblib.load(tmp_path / "model", mmap_mode="r")):
+        assert_array_equal(copy.predict_proba(new), model.predict_proba(new))
+
+
+@st.composite
+def tables(draw):
+    n = draw(st.integers(2, 25))
+    kinds = [
+        st.floats(-1e6, 1e6).map(lambda x: round(x, 3)),
+        st.integers(-3, 3),
+        st.booleans(),
+        st.dates(),
+        st.sampled_from(["a", "b", "c d", "É", "?", "7"]),
+    ]
+    chosen = draw(st.lists(st.sampled_from(kinds), max_size=4))
+    cells = [draw(st.lists(st.none() | kind, min_size=n, max_size=n)) for kind in chosen]
+    return {"x": np.linspace(0.1, 0.9, n).tolist(), **{f"c{j}": c for j, c in enumerate(cells)}}
+
+
+@given(tables())
+@settings(max_examples=60, deadline=None, derandomize=True)
+def test_neither_the_library_nor_the_order_of_rows_matters(columns):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        encoding, table = fit_encoding(read_sheet(pd.DataFrame(columns)))
+        backward = numbers(pd.DataFrame(columns)[::-1])[::-1]
+        assert np.isfinite(table.data).all()
+        assert_allclose(backward, table.data, atol=1e-5, rtol=1e-5)
+        for other in (pl.DataFrame(columns), pa.table(columns)):
+            assert_allclose(numbers(other), table.data, atol=1e-5, rtol=1e-5)
+            assert_allclose(encoding.transform(read_sheet(other)).data, table.data, atol=1e-5)
