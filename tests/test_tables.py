@@ -199,6 +199,7 @@ def test_nan_and_inf_in_affinities_are_refused(value, form):
         (X[:, :, None], "one row per sample"),
         (X[:, :0], "0 feature"),
         (X + 1j, "Complex"),
+        (pl.LazyFrame(X), r"X.collect\(\)"),
         (["some words"] * 150, "Encode text"),
         (pd.Series(["some words"] * 150), "Encode text"),
         ([[1.0, 2.0]] * 149 + [[1.0]], "as many in every row"),

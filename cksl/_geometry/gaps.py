@@ -10,7 +10,8 @@ from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
 from cksl._types import Array
 
-_SAMPLE_ROWS = 255  # a median to within a tenth of the spread, for columns with no gap so far
+# Columns with no gap so far get the median of a sample, small enough not to slow a wide fit.
+_SAMPLE_VALUES, _SAMPLE_ROWS = 2**19, (31, 255)
 _TESTED_ROWS = 4096  # enough to find a correlation of 0.1
 _MOST_FLAGS = 16
 _FEW_COLUMNS = 4
@@ -45,22 +46,25 @@ def count_gaps(numbers: Array, names: Sequence[Any]) -> Array:
         with np.errstate(all="ignore"):  # one pass clears the finite columns, and makes no mask
             suspects = np.flatnonzero(~np.isfinite(numbers.sum(axis=0)))
         for j in suspects.tolist():
-            if np.isinf(numbers[:, j]).any():
+            column = np.ascontiguousarray(numbers[:, j])
+            if np.isinf(column).any():
                 raise ValueError(
                     f"X contains infinity in column {names[j]!r}. Put a number there, or NaN if "
                     "the value is unknown."
                 )
-            gaps[j] = np.count_nonzero(np.isnan(numbers[:, j]))
+            gaps[j] = np.count_nonzero(np.isnan(column))
     return gaps
 
 
 def fit_imputer(numbers: Array, rows: Array, gaps: Array) -> Imputer:
     """Learn from the ``rows`` that are not blank. ``gaps`` counts the NaN in all rows."""
     gaps = gaps - (len(numbers) - len(rows))
-    fills = _typical(numbers[rows[at_random(len(rows), _SAMPLE_ROWS)]].astype(np.float64))
+    count = int(np.clip(_SAMPLE_VALUES // max(len(gaps), 1), *_SAMPLE_ROWS))
+    fills = _typical(numbers[rows[at_random(len(rows), count)]])
     spreads = np.zeros(len(gaps))
     for j in np.flatnonzero(gaps):
-        known = numbers[:, j][~np.isnan(numbers[:, j])].astype(np.float64)
+        column = numbers[:, j].astype(np.float64)
+        known = column[~np.isnan(column)]
         fills[j], spreads[j] = _typical(known), known.std() or 1.0
     flagged = _telling(numbers, rows, fills, gaps)
     return Imputer(fills, flagged, spreads[flagged])
@@ -96,6 +100,9 @@ def _telling(numbers: Array, rows: Array, fills: Array, gaps: Array) -> Array:
 
 def _typical(values: Array) -> Array:
     """Each column's median; or its mean if it has two values, so that a gap is neither of them."""
-    low, high = values.min(axis=0), values.max(axis=0)
-    two = (low < high) & ((values == low) | (values == high)).all(axis=0)
-    return np.where(two, values.mean(axis=0), np.median(values, axis=0))
+    ranked = np.array(values.T, order="C")
+    ranked.sort()  # several times faster than np.median
+    low, high, n = ranked[..., :1], ranked[..., -1:], len(values)
+    two = (low < high)[..., 0] & ((ranked == low) | (ranked == high)).all(axis=-1)
+    median = ranked[..., [(n - 1) // 2, n // 2]].mean(axis=-1, dtype=np.float64)
+    return np.where(two, ranked.mean(axis=-1, dtype=np.float64), median)

@@ -16,6 +16,8 @@ def as_frame(X: Any) -> Any:
         return None
     import narwhals as nw
 
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise ValueError("X is a LazyFrame, whose rows are not read yet. Pass X.collect().")
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     return frame if isinstance(frame, nw.DataFrame) else None
 
