@@ -4,6 +4,7 @@ import io
 import pickle
 import tracemalloc
 import warnings
+from functools import partial
 
 import joblib
 import numpy as np
@@ -39,7 +40,11 @@ TABLE = pd.DataFrame(
 )
 NUMBERS = pd.DataFrame(RNG.normal(TRUTH[:, None], size=(N, 3)), columns=list("abc"), dtype="f")
 LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.from_pandas, "pyarrow": pa.table}
-READERS = {"pandas": pd.read_csv, "polars": pl.read_csv, "pyarrow": pyarrow.csv.read_csv}
+READERS = {
+    "pandas": pd.read_csv,
+    "polars": partial(pl.read_csv, infer_schema_length=None),
+    "pyarrow": pyarrow.csv.read_csv,
+}
 each_library = pytest.mark.parametrize("library", LIBRARIES.values(), ids=LIBRARIES)
 each_reader = pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
 
@@ -179,9 +184,10 @@ def test_digits_as_text_are_codes():
 
 @each_reader
 @pytest.mark.parametrize("clean", [TABLE, NUMBERS], ids=["mixed", "numbers"])
-def test_blank_rows_leave_the_others_as_they_were(reader, clean):
+@pytest.mark.parametrize("cell", [b"", b"-"])
+def test_blank_rows_leave_the_others_as_they_were(reader, clean, cell):
     file = as_csv(clean).read()
-    blank = (b"," * (clean.shape[1] - 1) + b"\n") * 30
+    blank = (b",".join([cell] * clean.shape[1]) + b"\n") * 30
     with pytest.warns(UserWarning, match="30 row.* blank, the first at 200"):
         found = numbers(reader(io.BytesIO(file + blank)))
     assert_allclose(found[:N], numbers(clean), atol=1e-6, rtol=1e-6)
@@ -264,6 +270,16 @@ def test_many_categories_cost_no_more_than_the_rows():
     assert found.shape == (n, 65)
     assert_array_equal(found.sum(axis=1), 1)
     assert peak < 500 * n
+
+
+@each_library
+def test_one_long_text_does_not_set_the_cost_of_every_row(library):
+    table = library(NUMBERS.assign(text=["x" * 100_000] + ["a"] * (N - 1)))
+    tracemalloc.start()
+    numbers(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000 * N / 4
 
 
 @pytest.mark.parametrize("form", [np.array, pd.DataFrame, np.ma.masked_invalid])

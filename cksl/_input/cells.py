@@ -53,7 +53,7 @@ class Cells:
     def empty(self) -> Array:
         """Which cells are missing or say so."""
         empty = self.missing.copy()
-        if self.values.dtype == object:
+        if self.kind in ("text", "categories"):
             empty[~empty] = [str(cell).strip() in MISSING for cell in self.values[~empty]]
         return empty
 
@@ -82,9 +82,11 @@ def series_cells(series: Any) -> Cells:
     if series.dtype.is_nested():
         _refuse_nested(series.name)
     missing = np.asarray(series.is_null().to_numpy(), bool)
+    # Through narwhals, every string of polars would be padded to the length of the longest.
+    values = (series.to_native() if series.implementation.is_polars() else series).to_numpy()
     if series.dtype in (nw.Categorical, nw.Enum):
-        return Cells(series.name, "categories", series.to_numpy(), missing)
-    return array_cells(series.name, series.to_numpy(), missing)
+        return Cells(series.name, "categories", values, missing)
+    return array_cells(series.name, values, missing)
 
 
 def array_cells(name: Any, values: Array, missing: Array | None = None) -> Cells:
