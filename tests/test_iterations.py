@@ -7,6 +7,7 @@ import pytest
 from numpy.polynomial.chebyshev import chebvander
 from reference import assert_close, knn_graph
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from cksl import _iterations
 from cksl._linalg.operators.graph import Graph, normalized
@@ -18,6 +19,12 @@ from cksl._linalg.solvers.system import clamped, qlds
 N, ROWS, INTERVAL = 301, np.array([7, 300, 0, 41, 150]), (-1.2, 1.1)
 TOLERANCE = {np.float32: 2e-4, np.float64: 1e-10}
 W = knn_graph(np.random.default_rng(0).standard_normal((N, 3)))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_thread():
+    with threadpool_limits(1):  # the twins' small products would mostly wait for BLAS's threads
+        yield
 
 
 @pytest.fixture(params=TOLERANCE)

@@ -23,9 +23,10 @@ simd = pytest.mark.usefixtures("_each_simd_level")
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _search_small_tables_in_float32_too():
+def _search_small_tables_in_float32_and_in_cells_too():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(neighbors, "_RERANK_COST", 50)
+        patch.setattr(inverted_file, "_FILED_PER_COLUMN", 1)
         yield
 
 
@@ -60,7 +61,7 @@ def misses(X, rows, indices):
 @dtypes
 @pytest.mark.parametrize(
     ("n", "p"),
-    [(8, 1), (31, 3), (32, 20), (33, 63), (2100, 2), (2100, 17), (511, 64), (700, 90), (300, 7100)],
+    [(8, 1), (31, 3), (32, 20), (33, 19), (2100, 2), (2100, 17), (511, 64), (700, 90), (300, 7100)],
 )
 def test_neighbors_are_exact(n, p, dtype):
     assert_exact(np.random.default_rng(0).standard_normal((n + 71, p)).astype(dtype), n, 7)
@@ -138,7 +139,8 @@ def table(kind, n):
 def test_a_large_table_is_searched_as_far_as_it_needs(kind):
     X = table(kind, 8000)
     search = Neighbors(points_of(X))
-    assert 0 < misses(X, np.arange(0, 8000, 8), search.among_themselves(10)[1]) < 0.055
+    wrong = misses(X, np.arange(0, 8000, 8), search.among_themselves(10)[1])
+    assert wrong == 0 if kind == "spiral" else 0 < wrong < 0.055
     assert (InvertedFile(X).plan(10).cost > 0.2) == (kind == "noise")
 
 
@@ -187,3 +189,12 @@ def test_a_fit_leaves_its_file_to_predict_and_a_loaded_model_builds_the_same(mon
     sent = pickle.loads(pickle.dumps(model._predictor))  # as Dask sends it to a worker
     np.testing.assert_array_equal(sent(X[5000:]), model._predictor(X[5000:]))
     assert len(built) == 2
+
+
+def test_two_spirals_in_a_large_table_are_told_apart():
+    rng, truth = np.random.default_rng(0), np.arange(40_000) % 2
+    turn = np.sqrt(rng.uniform(0.05, 1, len(truth))) * 6 * np.pi
+    plane = turn[:, None] * np.c_[np.cos(turn + np.pi * truth), np.sin(turn + np.pi * truth)]
+    X = (plane + rng.normal(0, 0.25, plane.shape)) @ np.linalg.qr(rng.normal(size=(12, 2)))[0].T
+    model = cksl.AutoClassifier().fit(X, np.where(np.arange(len(X)) < 10, truth, -1))
+    assert np.mean(model.transduction_ == truth) > 0.99

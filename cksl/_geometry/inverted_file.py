@@ -21,7 +21,7 @@ from cksl import _search
 from cksl._geometry.nearest import Found, Nearest, candidate_distances, without_self
 from cksl._input.rows import squared_norms
 from cksl._runtime.memory import aligned
-from cksl._runtime.sampling import evenly
+from cksl._runtime.sampling import at_random
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
@@ -33,10 +33,11 @@ _AS_NEAR = 1.01  # in squared distance: a point this close to the true k-th neig
 _REACHES = [*np.geomspace(0.1, 10, 127).tolist(), EXACT]
 _CHECKED = 512  # points in the sample; they tell the share of misses to within a fifth
 _ADJACENT = 8  # the nearest other centers, whose distance is the unit of the reach
-_FILED_POINTS = 2048  # fewer points are quicker to search as one cell
-_CELLS_PER_ROOT = 1.5  # cells per √n: more cost more to choose among than they save
+# Fewer points, in all or for each column, are quicker to search exactly as one cell.
+_FILED_POINTS, _FILED_PER_COLUMN = 2048, 512
+_CELLS_PER_ROOT = 2  # cells per √n: more cost more to choose among than they save
 _TRAINING_PER_CELL, _ROUNDS = 32, 4  # a longer k-means saves no time in the search
-_QUERIES = 1024  # a task's worth: each cell that is read from memory serves many of them
+_QUERIES = 2048  # a task's worth: each cell that is read from memory serves many of them
 
 
 class Plan(NamedTuple):
@@ -77,14 +78,15 @@ class InvertedFile:
         self.rows, self.homes = rows, np.zeros(len(rows), np.int32)
         self._plans: dict[int, Plan] = {}
         count = 1
-        if len(rows) >= _FILED_POINTS:
+        if len(rows) > max(_FILED_POINTS, min(_FILED_PER_COLUMN * rows.shape[1], EXACT_POINTS)):
             count = round(_CELLS_PER_ROOT * math.sqrt(len(rows)))
-            # Samples that are spaced by length do not depend on the order of the rows.
-            size = min(_TRAINING_PER_CELL * count, len(rows) // 4)
-            sample = evenly(squared_norms(rows), size + _CHECKED)
-            apart = np.arange(_CHECKED) * len(sample) // _CHECKED  # the cells do not favor these
-            self._checked = sample[apart]
-            self._means = _k_means(rows[np.delete(sample, apart)], count)
+            # Samples that are taken by length do not depend on the order of the rows.
+            by_length = np.argsort(squared_norms(rows))
+            self._checked = by_length[at_random(len(rows), _CHECKED)]
+            step = max(len(rows) // (_TRAINING_PER_CELL * count), 4)
+            self._means = _k_means(rows[by_length[::step]], count)
+            if len(rows) > EXACT_POINTS:
+                self._means = _side_by_side(self._means)
             self.centers = _one_cell(self._means)
             self.homes = _assign(rows, self.centers)
             self._gaps = _gaps(self._means, len(self.centers.indices))
@@ -94,18 +96,8 @@ class InvertedFile:
 
     def plan(self, k: int) -> Plan:
         """The least reach at which a sample of the points has few enough wrong neighbors."""
-        n = len(self.rows)
-        if n <= EXACT_POINTS:
-            return Plan(EXACT, 1)
         if k not in self._plans:
-            allowed = min(_MISSES_PER_DOUBLING * math.log2(n / EXACT_POINTS), _MOST_MISSES)
-            farthest = _AS_NEAR * self._sample(k, EXACT)[0][:, -1:]
-
-            def suffices(reach: float) -> bool:
-                return bool(np.mean(self._sample(k, reach)[0] > farthest) <= allowed)
-
-            reach = _REACHES[bisect_left(_REACHES, True, hi=len(_REACHES) - 1, key=suffices)]
-            self._plans[k] = Plan(reach, self._sample(k, reach)[1])
+            self._plans[k] = self._measure(k) if len(self.rows) > EXACT_POINTS else Plan(EXACT, 1)
         return self._plans[k]
 
     def search(self, queries: Array, k: int, reach: float) -> Found:
@@ -123,6 +115,18 @@ class InvertedFile:
 
         parallel_map(search, spans(n, min(_QUERIES, max(n // 16, 256))), "neighbors")
         return squares, indices
+
+    def _measure(self, k: int) -> Plan:
+        n, (exact, cost) = len(self.rows), self._sample(k, EXACT)
+        if cost * n <= len(self._means):  # in few dimensions, choosing cells is the larger cost
+            return Plan(EXACT, cost)
+        allowed = min(_MISSES_PER_DOUBLING * math.log2(n / EXACT_POINTS), _MOST_MISSES)
+
+        def suffices(reach: float) -> bool:
+            return bool(np.mean(self._sample(k, reach)[0] > _AS_NEAR * exact[:, -1:]) <= allowed)
+
+        reach = _REACHES[bisect_left(_REACHES, True, hi=len(_REACHES) - 1, key=suffices)]
+        return Plan(reach, self._sample(k, reach)[1])
 
     def _sample(self, k: int, reach: float) -> tuple[Array, float]:
         """The sample's squared distances to its neighbors, and the cost of finding them."""
@@ -175,7 +179,7 @@ def _assign(rows: Array, centers: Cells) -> Array:
         return _scan(rows[span], centers, 1).result()[1][:, 0]
 
     quick = rows.size * len(centers.order) < 2**24
-    return np.concatenate(parallel_map(nearest, spans(len(rows), _QUERIES), quick=quick))
+    return np.concatenate(parallel_map(nearest, spans(len(rows), _QUERIES // 2), quick=quick))
 
 
 def _k_means(rows: Array, count: int) -> Array:
@@ -189,6 +193,13 @@ def _k_means(rows: Array, count: int) -> Array:
         sizes = np.bincount(homes, minlength=count)[:, None]
         np.divide(members @ rows, sizes, out=centers, where=sizes > 0, casting="same_kind")
     return centers
+
+
+def _side_by_side(centers: Array) -> Array:
+    """The centers in an order where near ones are close, so that a task's queries share cells."""
+    from scipy.cluster.hierarchy import leaves_list, ward
+
+    return centers[leaves_list(ward(centers))]
 
 
 def _gaps(centers: Array, width: int) -> Array:

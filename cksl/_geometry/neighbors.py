@@ -20,8 +20,9 @@ from cksl._input.rows import squared_norms
 from cksl._runtime.threads import own_threads, parallel_map, spans
 from cksl._types import Array
 
-_LONG_ROWS = 64  # from this many columns, BLAS repays the lists' second look at each tile
-_MOST_COST = 1.2  # the share of all distances times their bytes at which the tiles are as quick
+_SHORT_BYTES = 160  # in longer rows, dot products beat differences: half the pairs, and in float32
+_MOST_COST = 2  # the share of all distances, times a value's bytes, at which the tiles are as quick
+_SINGLE_COLUMNS = 64  # from here the dot products are most of the work, so float32 pays
 _SPARE = 6
 _RERANK_COST = 100  # ranking one candidate again takes what float32 saves on this many points
 _DIGITS = 1e-3  # the relative error that a squared distance may have
@@ -42,7 +43,7 @@ class Neighbors:
         if self._in_single(k):
             rough = tiled_search.search(_cast(queries, np.float32), self._built.single, k + _SPARE)
             return self._reranked(queries, rough, k)
-        return self._checked(queries, tiled_search.search(queries, self.points, k))
+        return self._by_tiles(queries, k)
 
     def among_themselves(self, k: int) -> Found:
         """The k nearest other points to each point."""
@@ -57,17 +58,19 @@ class Neighbors:
 
     def _reach(self, k: int) -> float | None:
         """The reach with which to search the inverted file, or None if the tiles are quicker."""
-        n, p = self.points.rows.shape
-        if not self._dense or (p >= _LONG_ROWS and n <= inverted_file.EXACT_POINTS):
+        (n, p), size = self.points.rows.shape, self.points.norms.itemsize
+        short = p * size <= _SHORT_BYTES
+        if not self._dense or (not short and n <= inverted_file.EXACT_POINTS):
             return None
         file = self._built.file()
         with self._built.lock:
             reach, cost = file.plan(k)
-        return reach if p < _LONG_ROWS or cost * file.rows.itemsize < _MOST_COST else None
+        return reach if short or cost * size < _MOST_COST else None
 
     def _in_single(self, k: int) -> bool:
         """Whether to search in float32, at twice the speed, and rank spare neighbors in float64."""
-        repaid = len(self.points) > _RERANK_COST * (k + _SPARE)
+        n, p = self.points.rows.shape
+        repaid = n > _RERANK_COST * (k + _SPARE) and p >= _SINGLE_COLUMNS
         return self._dense and repaid and self.points.norms.dtype == np.float64
 
     def _reranked(self, queries: Points, rough: Found, k: int, own: Array | None = None) -> Found:
@@ -77,10 +80,12 @@ class Neighbors:
         rounding = 2.0**-24 * min(self.points.rows.shape[1] + 8, 2048)
         unsure = found[0][:, -1] >= reach - rounding * (3 * queries.norms + 2 * reach)
 
-        def in_double(queries: Points, k: int) -> Found:
-            return self._checked(queries, tiled_search.search(queries, self.points, k))
+        if own is not None and unsure.mean() > 0.5:  # counts, with many equal distances
+            return self._checked(queries, tiled_search.among_themselves(queries, k), own)
+        return _search_again(self._by_tiles, queries, found, unsure, own)
 
-        return _search_again(in_double, queries, found, unsure, own)
+    def _by_tiles(self, queries: Points, k: int) -> Found:
+        return self._checked(queries, tiled_search.search(queries, self.points, k))
 
     def _checked(self, queries: Points, found: Found, own: Array | None = None) -> Found:
         """Search again where the rounding of the dot products is large beside the distances."""

@@ -10,6 +10,7 @@ from cksl._linalg.solvers.krylov import Krylov
 from cksl._linalg.solvers.small import eigh
 from cksl._runtime import progress
 from cksl._runtime.sampling import noise
+from cksl._types import Array
 
 _FULL_ORDER = 48  # up to here all the eigenvalues cost less than the iteration's overhead
 # A block is not free where the matrix stays in cache, or is no larger than a few bases would be.
@@ -52,9 +53,19 @@ def _by_recurrence(operator: Operator, tolerance: float) -> tuple[float, float]:
     while True:
         first, entries = len(entries), np.concatenate([entries, np.empty((more, 2))])
         steps, exhausted = _iterations.lanczos(product, pair, entries, first, tolerance)
-        diagonal, beside = entries[:steps, 0], entries[: steps - 1, 1]
-        values = lapack.dsterf(diagonal, beside)[0] if steps > 1 else diagonal
-        if exhausted or values[-1] - top <= tolerance * max(-values[0], values[-1]):
-            return values[0], values[-1]
-        top, more = values[-1], 2 + steps // 8
+        bottom, after = (_eigenvalue(entries[:steps], rank) for rank in (1, steps))
+        if exhausted or after - top <= tolerance * max(-bottom, after):
+            return bottom, after
+        top, more = after, 2 + steps // 8
         progress.report("spectrum", 1 - 100 / (100 + steps))
+
+
+def _eigenvalue(entries: Array, rank: int) -> float:
+    """One eigenvalue of a tridiagonal matrix, counting from the bottom and from 1, by bisection."""
+    if len(entries) == 1:
+        return entries[0, 0]
+    scale = abs(entries).max()  # bisection squares the entries
+    diagonal, beside = entries.T / scale
+    by_rank, default_tolerance = 2, 0
+    values = lapack.dstebz(diagonal, beside[:-1], by_rank, 0, 0, rank, rank, default_tolerance, "E")
+    return scale * values[1][0]
