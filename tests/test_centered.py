@@ -18,6 +18,7 @@ from cksl._inference import problem
 SHAPES = [(90, 6), (600, 6), (70, 200)]  # direct, iterative, and more columns than rows
 
 
+@pytest.mark.filterwarnings("ignore:alpha=0.6 is below")
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "cosine"])
@@ -168,6 +169,7 @@ def test_rank_auto_moves_to_nystrom(monkeypatch):
     assert np.mean(model.transduction_ == exact.transduction_) > 0.98
 
 
+@pytest.mark.filterwarnings("ignore:Nearly all the variance")
 @pytest.mark.parametrize("alpha_u", [0.7, "auto"])
 @pytest.mark.parametrize("alpha_l", [5, 1e6])
 @pytest.mark.parametrize("columns", ["plain", "repeated", "unlike units", "absent from the labels"])

@@ -288,8 +288,10 @@ def test_alpha_on_an_eigenvalue_is_an_error(solver):
 def test_only_cholesky_refuses_an_indefinite_system():
     with pytest.raises(np.linalg.LinAlgError, match="indefinite"):
         cksl.CenteredKernelClassifier(alpha=0.5, solver="cholesky").fit(X, Y)
-    auto = cksl.CenteredKernelClassifier(alpha=0.5).fit(X, Y)
-    eigh = cksl.CenteredKernelClassifier(alpha=0.5, solver="eigh").fit(X, Y)
+    with pytest.warns(UserWarning, match="alpha=0.5"):
+        auto = cksl.CenteredKernelClassifier(alpha=0.5).fit(X, Y)
+    with pytest.warns(UserWarning, match="alpha=0.5"):
+        eigh = cksl.CenteredKernelClassifier(alpha=0.5, solver="eigh").fit(X, Y)
     assert_allclose(auto.scores_, eigh.scores_, atol=1e-9)
 
 

@@ -11,6 +11,7 @@ from samples import blobs
 from sklearn.base import clone
 
 import cksl
+from cksl._geometry import low_rank, spec
 from cksl._runtime import memory
 
 N = 6000
@@ -70,6 +71,27 @@ def test_auto_keeps_within_the_memory(monkeypatch, model):
     model = clone(model)
     assert peak_of(lambda: model.fit(X, Y)) < 1e8
     assert np.mean(model.transduction_ == TRUTH) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [(cksl.CenteredKernelClassifier(), (1500, 30)), (cksl.QLDSClassifier(), (1500, 400))],
+    ids=repr,
+)
+def test_many_threads_neither_lower_the_rank_nor_refuse_a_fit(monkeypatch, model, shape):
+    X, y, _ = blobs((shape[0] // 2,) * 2, p=shape[1])
+    monkeypatch.setattr(spec, "_EXACT_ROWS", 1000)
+    monkeypatch.setattr(spec, "_RANKS", (400, 400))
+    monkeypatch.setattr(memory, "available", lambda: 1e8)
+    caps, at_most = [], low_rank.at_most
+    monkeypatch.setattr(low_rank, "at_most", lambda count: caps.append(count) or at_most(count))
+    fits = []
+    for threads in (1, 64):
+        monkeypatch.setattr(low_rank, "thread_count", lambda threads=threads: threads)
+        fits.append(clone(model).fit(X, y))
+    assert fits[0].rank_ == fits[1].rank_ == 400
+    assert np.array_equal(fits[0].scores_, fits[1].scores_)
+    assert caps == [1, 4]  # 18 MB for each thread
 
 
 @linux

@@ -4,7 +4,6 @@ A fit reads X and y, picks the nodes, builds a geometry on them without the labe
 from the geometry and the labels, and turns the scores into classes.
 """
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from sklearn.utils.validation import validate_data
 from cksl._estimators.warm_start import KeptGeometry, fingerprint
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
+from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference.accuracy import calibrate
 from cksl._inference.decision import Decision, mixture
 from cksl._inference.evidence import Evidence, gather
@@ -28,6 +28,7 @@ from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_class_weight, read_prior
 from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime import progress, state
+from cksl._runtime.caller import warn
 from cksl._runtime.threads import own_threads
 from cksl._types import Array, Rows
 
@@ -46,6 +47,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     unlabeled: Any
     warm_start: bool
     verbose: bool
+    _used_columns: Array | None = None  # of a sparse X, if the model leaves its empty ones out
 
     @abstractmethod
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
@@ -87,6 +89,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         with self._fresh_attributes(), own_threads(), progress.shown(self.verbose):
             check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
             table = self._read(X, reset=True)
+            self._used_columns = self._columns_to_use(table)
+            table = narrowed(table, self._used_columns)
             labels = self._read_labels(y, X)
             prior = read_prior(self.class_prior, labels.classes)
             weights = read_class_weight(self.class_weight, labels.classes)
@@ -117,7 +121,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         labels = read_labels(y, self.unlabeled, like=X)
         if getattr(y, "ndim", 1) == 2:
             message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=CALLER)
+            warn(message, DataConversionWarning)
         self.classes_, self.unlabeled_, self._labeled = labels.classes, labels.marker, labels.rows
         return labels
 
@@ -134,7 +138,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _keep_scores(self, result: Result) -> None:
         if result.unreached:
-            warnings.warn(f"{result.unreached} {_UNREACHED}", stacklevel=CALLER)
+            warn(f"{result.unreached} {_UNREACHED}")
         self._predictor, self.scores_ = result.predictor, result.row_scores()
         self._layout = self.scores_ if result.layout is None else result.layout
 
@@ -175,8 +179,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the rows of X that have a label in y."""
-        self._check_fitted()
-        table = self._read(X, reset=False)
+        table = self._read_new(X)
         rows, truth = labels_to_score(y, self.unlabeled_, self.classes_, like=X)
         predict = partial(_winners, self._predictor, self._decision, self.classes_)
         with own_threads():
@@ -200,8 +203,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             return suggest(self._layout, self.label_distributions_, self._labeled, n)
 
     def _apply(self, X: Any, step: Callable[[Predictor, Decision, Array, Rows], Array]) -> Array:
-        self._check_fitted()
-        table = self._read(X, reset=False)
+        table = self._read_new(X)
         function = partial(step, self._predictor, self._decision, self.classes_)
         with own_threads():
             return table.map(function, self._predictor.block)
@@ -218,6 +220,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 f"{self.n_features_in_} features as input."
             )
         return table
+
+    def _read_new(self, X: Any) -> Table:
+        """New rows, in the columns that the fitted model works on."""
+        self._check_fitted()
+        return narrowed(self._read(X, reset=False), self._used_columns)
+
+    def _columns_to_use(self, table: Table) -> Array | None:
+        return used_columns(table)
 
     @classmethod
     def _parameter_names(cls) -> tuple[str, ...]:

@@ -1,17 +1,20 @@
 """The centered-kernel classifier."""
 
 import math
+from functools import partial
 from typing import Any
 
 from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._geometry.base import Geometry
-from cksl._inference.problem import bind
+from cksl._inference.checks import check_alpha, check_order
+from cksl._inference.held_out import hold_out
+from cksl._inference.problem import Problem, bind
 from cksl._inference.result import Result
-from cksl._inference.selection import LabelSample, choose_alpha, long_graph_alpha
+from cksl._inference.selection import LabelSample, centered_filter, choose_alpha
 from cksl._input.labels import Labels
 from cksl._linalg.solvers.solve import solve
-from cksl._linalg.solvers.system import clamped, in_units
+from cksl._linalg.solvers.system import System, clamped, in_units
 
 
 @documented
@@ -27,9 +30,10 @@ class CenteredKernelClassifier(KernelClassifier):
     $kernel
     alpha : float or "auto"
         α as a multiple of the top eigenvalue of K. Just above 1 trusts the clusters of the data,
-        and a large value only the labels. "auto" chooses by leave-one-out prediction.
+        and a large value only the labels. "auto" chooses by leave-one-out prediction. Much below 1
+        the loss has no minimum, and a warning says so.
     order : int
-        The power of αI − K.
+        The power of αI − K. One so high that the scores fall apart gets a warning.
     label_weight : float
         The weight of the labels' squared error, in units of top(K)^order; inf clamps them.
     $solver
@@ -89,17 +93,34 @@ class CenteredKernelClassifier(KernelClassifier):
         self.verbose = verbose
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
-        problem = bind(geometry, labels, choosing=self.alpha == "auto")
-        geometry = problem.geometry
-        if isinstance(self.alpha, str):
-            alpha = long_graph_alpha(geometry, self.order)
-            alpha = alpha or choose_alpha(LabelSample(problem), self.order, self.label_weight)
-        else:
-            alpha = self.alpha
-        top, size = geometry.spectrum[1], max(abs(alpha), 1.0)
-        penalty = alpha * top, size * top, self.order, in_units(self.label_weight, size, self.order)
-        system = clamped(geometry.centered, problem.labeled, *penalty)
-        f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
-        self.alpha_ = float(alpha * top * geometry.unit)
+        alpha: Any = self.alpha
+        problem = bind(geometry, labels, choosing=alpha == "auto")
+        if sample := alpha == "auto" and LabelSample(problem):
+            alpha = choose_alpha(sample, self.order, self.label_weight)
+        self.alpha_ = float(alpha * problem.geometry.spectrum[1] * geometry.unit)
         self.gamma_, self.rank_ = geometry.gamma, geometry.rank
-        return problem.expand(system.coefficients(f))
+
+        system = self._system(problem, alpha, self.order)
+        f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
+        coefficients, held_out = system.coefficients(f), None
+        if sample:
+            function = centered_filter(alpha, self.order, self.label_weight)
+            held_out = hold_out(
+                problem, system, coefficients, partial(sample.covariance, function), 1
+            )
+        result = problem.expand(coefficients, held_out)
+
+        def at_order(order: int) -> Result:
+            system = self._system(problem, alpha, order)
+            return problem.expand(system.coefficients(solve(system, problem.targets).f))
+
+        if check_alpha(problem, alpha, self.label_weight):
+            check_order(self.order, result, at_order, labels)
+        return result
+
+    def _system(self, problem: Problem, alpha: float, order: int) -> System:
+        top, size = problem.geometry.spectrum[1], max(abs(alpha), 1.0)
+        weight = in_units(self.label_weight, size, order)
+        return clamped(
+            problem.geometry.centered, problem.labeled, alpha * top, size * top, order, weight
+        )

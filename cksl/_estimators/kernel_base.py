@@ -5,6 +5,7 @@ from typing import Any
 
 from cksl._estimators.base import Classifier
 from cksl._geometry.base import Geometry
+from cksl._geometry.checks import dominant_columns
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import Pairwise
 from cksl._geometry.spec import KernelSpec
@@ -12,6 +13,7 @@ from cksl._inference.problem import GraphProblem, bind_graph
 from cksl._input.labels import Labels
 from cksl._input.table import Table
 from cksl._linalg.solvers.solve import Solution
+from cksl._runtime.caller import warn
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
@@ -28,7 +30,22 @@ class KernelClassifier(Classifier):
         return KernelSpec(**{name: getattr(self, name) for name in names}, pairwise=self._pairwise)
 
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
-        return self._spec().nodes(table, labeled)
+        spec = self._spec()
+        nodes = spec.nodes(table, labeled)
+        if not spec.takes_rows_as_given and len(columns := dominant_columns(nodes)):
+            columns = columns if self._used_columns is None else self._used_columns[columns]
+            names = (
+                self.feature_names_in_[columns] if hasattr(self, "feature_names_in_") else columns
+            )
+            warn(
+                f"Nearly all the variance of X is in its columns {names.tolist()}, so "
+                f"{type(self).__name__} all but ignores the others. Drop those columns, "
+                "standardize X, or use AutoClassifier."
+            )
+        return nodes
+
+    def _columns_to_use(self, table: Table) -> Array | None:
+        return None if self._spec().takes_rows_as_given else super()._columns_to_use(table)
 
     def _build(self, nodes: Nodes, **data: Any) -> Geometry:
         return self._spec().build(nodes)

@@ -7,6 +7,7 @@ from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import GraphClassifier
 from cksl._geometry.pairwise import Pairwise
 from cksl._inference import decision
+from cksl._inference.checks import check_order
 from cksl._inference.decision import Decision
 from cksl._inference.evidence import Evidence
 from cksl._inference.result import Result
@@ -33,7 +34,7 @@ class LaplacianClassifier(GraphClassifier):
     laplacian : {"combinatorial", "symmetric", "random_walk", "geometric"}
         D − W, I − D^−½ W D^−½, I − D⁻¹ W, or that last one for the weights D⁻¹ W D⁻¹.
     order : int
-        The power of the Laplacian.
+        The power of the Laplacian. One so high that the scores fall apart gets a warning.
     label_weight : float
         The weight of the labels' squared error; inf clamps them.
     normalization : {"standard", "class_mass", None}
@@ -91,12 +92,17 @@ class LaplacianClassifier(GraphClassifier):
     def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
         problem = self._bind(geometry, labels)
         targets = problem.targets if self.normalization == "standard" else problem.one_hot
-        graph = problem.geometry.matrix, problem.labeled, targets
-        energy = self.laplacian, self.order, self.label_weight
-        solution = harmonic(
-            *graph, *energy, solver=self.solver, tol=self.tol, max_iter=self.max_iter
+        graph = problem.geometry.matrix, problem.labeled, targets, self.laplacian
+        options: dict = {"solver": self.solver, "tol": self.tol, "max_iter": self.max_iter}
+        result = problem.average(
+            self._record(harmonic(*graph, self.order, self.label_weight, **options))
         )
-        return problem.average(self._record(solution))
+
+        def at_order(order: int) -> Result:
+            return problem.average(harmonic(*graph, order, self.label_weight).f)
+
+        check_order(self.order, result, at_order, labels)
+        return result
 
     def _decide(self, evidence: Evidence) -> Decision:
         return _DECISIONS[self.normalization](evidence)

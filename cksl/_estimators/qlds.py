@@ -1,5 +1,6 @@
 """The QLDS classifier."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from cksl._estimators.documentation import documented
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._geometry.base import Geometry
 from cksl._geometry.predictors import LinearPredictor
+from cksl._inference.held_out import hold_out
 from cksl._inference.problem import bind
 from cksl._inference.result import Result
-from cksl._inference.selection import LabelSample, choose_qlds, long_graph_alpha, qlds_grids
+from cksl._inference.selection import LabelSample, choose_qlds, qlds_filter
 from cksl._input.labels import Labels
 from cksl._linalg.solvers.convexity import check_convex
 from cksl._linalg.solvers.solve import solve
@@ -99,26 +101,26 @@ class QLDSClassifier(KernelClassifier):
         self.verbose = verbose
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
-        pair = self.alpha_l, self.alpha_u
-        problem, n = bind(geometry, labels, choosing="auto" in pair), labels.n
-        geometry = problem.geometry
-        reg = 1.0 if isinstance(self.reg, str) else self.reg
-        if self.alpha_u == "auto" and (alpha := long_graph_alpha(geometry, 1)):
-            pair = 0 if self.alpha_l == "auto" else self.alpha_l, reg / alpha
-        elif "auto" in pair:
-            grids, share = qlds_grids(*pair, reg, n), len(labels.rows) / n
-            pair = choose_qlds(LabelSample(problem), reg, *grids, self.selection, share)
+        pair, reg = (self.alpha_l, self.alpha_u), 1.0 if isinstance(self.reg, str) else self.reg
+        problem = bind(geometry, labels, choosing="auto" in pair)
+        if sample := "auto" in pair and LabelSample(problem):
+            pair = choose_qlds(sample, *pair, reg, self.selection, labels)
         self.alpha_l_, self.alpha_u_ = weights = float(pair[0]), float(pair[1])
-        top = geometry.spectrum[1]
-        check_convex(geometry.centered, top, problem.labeled, reg, *weights)
-        system = qlds(geometry.centered, problem.labeled, reg * top, *weights)
-        f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
+        centered, top = problem.geometry.centered, problem.geometry.spectrum[1]
         self.reg_, self.gamma_, self.rank_ = (
             reg * top * geometry.unit,
             geometry.gamma,
             geometry.rank,
         )
-        return problem.expand(system.coefficients(f))
+
+        check_convex(centered, top, problem.labeled, reg, *weights)
+        system = qlds(centered, problem.labeled, reg * top, *weights)
+        f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
+        coefficients, held_out = system.coefficients(f), None
+        if sample:
+            covariance = partial(sample.covariance, qlds_filter(reg, weights[1], sample.least_gap))
+            held_out = hold_out(problem, system, coefficients, covariance, sum(weights))
+        return problem.expand(coefficients, held_out)
 
     @property
     def coef_(self) -> Array:
@@ -134,6 +136,9 @@ class QLDSClassifier(KernelClassifier):
             raise AttributeError("coef_ and intercept_ need kernel='linear' and no integer rank.")
         weights, offset = self._predictor.in_original_units()
         coef, intercept = (weights @ self._decision.weights).T, self._decision.logits(offset)
+        if self._used_columns is not None:
+            coef, narrow = np.zeros((len(coef), self.n_features_in_)), coef
+            coef[:, self._used_columns] = narrow[:, :-1]
         if len(self.classes_) == 2:
             return np.diff(coef, axis=0), np.diff(intercept)
         return coef, intercept

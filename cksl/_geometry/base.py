@@ -44,6 +44,10 @@ class Geometry(ABC):
         """Whether the predictor of ``extend`` gives the nodes the scores that they have."""
         return True
 
+    def to_scores(self, values: Array, nodes: Array) -> Array:
+        """The scores of some nodes, from their rows of K · coefficients."""
+        return values
+
     def _extremes(self) -> tuple[float, float]:
         return extremes(self.centered)
 

@@ -1,4 +1,4 @@
-"""Find near copies: rows that differ only by rounding, or by jitter far below their spacing.
+"""Find copies: rows that are equal but for rounding, or for jitter far below their spacing.
 
 A group of rows counts as copies if it is tiny beside its distance to the nearest other row. A
 densely sampled curve has no such gaps. The groups are found by joining nearest neighbors, round
@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from cksl._geometry.predictors import LinearPredictor, hash_rows
-from cksl._geometry.summary import Summary
+from cksl._geometry.summary import Summary, summarize
 from cksl._input.table import Table
 from cksl._runtime.sampling import noise
 from cksl._runtime.threads import parallel_map, spans
@@ -24,8 +24,21 @@ _ROUNDING = 2.0**-22  # and the longest that a round trip through float32 explai
 _LEAST_GROUPS = 50
 
 
-def near_copies(table: Table, summary: Summary, order: Array) -> Array:
-    """For each row of a table, the row that stands for it: the first of its copies in ``order``."""
+def find_originals(table: Table, hashes: Array, summary: Summary | None = None) -> Array:
+    """For each row of a table, the one among its copies that stands for them all.
+
+    That is the copy with the least hash, so the order of the rows does not pick its values.
+    """
+    _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    if len(first) > 2:  # two rows are near or far only beside a third
+        distinct = np.sort(first)
+        order, summary = np.searchsorted(distinct, first), summary or summarize(table)
+        first = distinct[_near_copies(table.only(distinct), summary, order)[order]]
+    return first[kinds]
+
+
+def _near_copies(table: Table, summary: Summary, order: Array) -> Array:
+    """For each of a table's distinct rows, the first of its near copies in ``order``."""
     sketch, place = _sketch(table, summary)[order], np.argsort(order)
 
     def search(longest: float) -> tuple[Array, Array]:

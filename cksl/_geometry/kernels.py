@@ -1,6 +1,6 @@
 """Kernels: functions of the dot products of two sets of points, evaluated one tile at a time.
 
-To add one, write its line in ``Kernel.tile``, choose its scaler in ``fit_kernel``, and allow its
+To add one, write its line in ``Kernel.tile``, choose its scaling in ``fit_kernel``, and allow its
 name in ``_input.parameters``.
 """
 

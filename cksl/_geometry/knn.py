@@ -59,8 +59,11 @@ class NeighborGraph(Pairwise):
         # A few rows have next to no edges among them, so their dot products stand in.
         return Kernel("linear", self.scaler).among(self.nodes.whole, rows)
 
+    def to_scores(self, values: Array, nodes: Array) -> Array:
+        return values / np.sqrt(self.matrix.degrees()[nodes, None])
+
     def extend(self, coefficients: Array) -> tuple[Predictor, Array]:
-        scores = self.centered.product(coefficients) / np.sqrt(self.matrix.degrees())[:, None]
+        scores = self.to_scores(self.centered.product(coefficients), np.arange(len(self.nodes)))
         return self.average(scores), scores
 
     def average(self, scores: Array) -> Predictor:

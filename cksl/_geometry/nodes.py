@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from cksl._geometry.copies import near_copies
+from cksl._geometry.copies import find_originals
 from cksl._geometry.predictors import ExactMatch, Predictor, hash_rows
 from cksl._geometry.summary import Summary, summarize
 from cksl._input.table import Table
@@ -32,19 +32,11 @@ class Nodes:
         self.table = self.inliers
         self._original: Array | None = None  # for each row, the copy of it that is the node
         if merge:
-            self._merge_copies()
-
-    def _merge_copies(self) -> None:
-        rows = self.rows()
-        _, first, kinds = np.unique(self.hashes[rows], return_index=True, return_inverse=True)
-        distinct = np.sort(first)
-        if len(distinct) > 2:
-            # In the order of their hashes, so that the order of the rows does not pick the node.
-            order = np.searchsorted(distinct, first)
-            first = distinct[near_copies(self.inliers.only(distinct), self.summary, order)[order]]
-        self.table = self.inliers.only(np.unique(first))
-        self._original = np.arange(self.whole.n)
-        self._original[rows] = rows[first[kinds]]
+            rows = self.rows()
+            originals = find_originals(self.inliers, self.hashes[rows], self.summary)
+            self.table = self.inliers.only(np.unique(originals))
+            self._original = np.arange(whole.n)
+            self._original[rows] = rows[originals]
 
     def __len__(self) -> int:
         return self.table.n

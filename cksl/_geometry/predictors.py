@@ -50,7 +50,7 @@ class LinearPredictor:
 
     @cached_property
     def _folded(self) -> tuple[Array, Array] | None:
-        """The scaler folded into the weights, unless the origin is so far off as to cost digits."""
+        """Weights for rows as they come; None if the mean is so far from 0 as to cost digits."""
         scaler = self.scaler
         if scaler is None or scaler.unit or np.linalg.norm(scaler.center * scaler.factor) > 10:
             return None

@@ -24,7 +24,7 @@ _LIMIT = 1e15
 @saved
 @dataclass(frozen=True)
 class Points:
-    """Rows in a scaler, with their squared lengths.
+    """Scaled rows, with their squared lengths.
 
     Sparse rows that were centered and then scaled to unit length stay sparse: their dot products
     are those of ``rows``, less ``offsets[i] · offsets[j, ::-1]``.
@@ -77,7 +77,7 @@ class Scaler:
     """z = (x − center) · factor, by columns, then divided by √(‖z‖² + softness) if ``unit``.
 
     A scaler fitted to sparse rows subtracts ``center`` only in columns that are nearly full;
-    ``shift`` is the rest of the mean, in units of z. Dense scalers have no shift.
+    ``shift`` is the rest of the mean, in units of z. One fitted to dense rows has no shift.
     """
 
     center: Array
@@ -87,7 +87,7 @@ class Scaler:
     softness: float = 0
 
     def __call__(self, rows: Rows, out: Array | None = None) -> Points:
-        """Place a block, dense or sparse, in the format that the scaler was fitted to."""
+        """Scale a block, dense or sparse. The points have the format of the training rows."""
         return self.points(self.coordinates(rows, out))
 
     def points(self, z: Rows) -> Points:
@@ -110,7 +110,7 @@ class Scaler:
         return weights, (weights > 0) - self.softness * weights**2
 
     def features(self, rows: Rows) -> Rows:
-        """The placed rows alone, without the cost of their lengths where those are not needed."""
+        """The scaled rows alone, without the cost of their lengths where those are not needed."""
         return self(rows).rows if self.unit else self.coordinates(rows)
 
     def coordinates(self, rows: Rows, out: Array | None = None) -> Rows:
@@ -133,10 +133,10 @@ class Scaler:
         return z
 
     def place(self, table: Table, columns: Array | None = None, out: Array | None = None) -> Points:
-        """All the rows of a table, in memory that shares nothing with the caller's.
+        """Scale all the rows of a table, into memory that shares nothing with the caller's.
 
-        ``columns`` may name those of a dense table that are not zero all the way down, and ``out``
-        the memory for its points, which may be its own.
+        ``columns`` keeps only those of a dense table. ``out`` takes the points, and may be the
+        table's own data.
         """
         if table.sparse:
             points = table.take(slice(None), self)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from cksl._geometry.base import Geometry
-from cksl._geometry.kernels import LINEAR_KERNELS, fit_kernel
+from cksl._geometry.checks import are_distances
+from cksl._geometry.kernels import LINEAR_KERNELS, Kernel, fit_kernel
 from cksl._geometry.knn import NeighborGraph
 from cksl._geometry.linear import Dual, MatrixFree
 from cksl._geometry.low_rank import Coordinates, LowRank, Nystrom, low_rank_size
@@ -42,13 +43,17 @@ class KernelSpec:
     random_state: Any = 0
     pairwise: bool = False  # whether the method needs the affinity of every pair, as Laplacians do
 
+    @property
+    def takes_rows_as_given(self) -> bool:
+        """Whether the affinities are the user's own, so that we cannot tell what a column means."""
+        return self.kernel == "precomputed" or callable(self.kernel)
+
     def nodes(self, table: Table, labeled: Array) -> Nodes:
         """The rows to work on. A table that the kernel cannot take is refused before it is read."""
         self._check(table)
-        # A long row is no outlier to the cosine kernel, and the user's affinities are their own.
-        as_given = self.kernel in ("cosine", "precomputed") or callable(self.kernel)
+        trims = not (self.takes_rows_as_given or self.kernel == "cosine")  # which ignores lengths
         # In a graph, copies of a row would be each other's only neighbors.
-        return Nodes(table, None if as_given else labeled, merge=self.kernel == "knn")
+        return Nodes(table, labeled if trims else None, merge=self.kernel == "knn")
 
     def build(self, nodes: Nodes) -> Geometry:
         """The geometry of these nodes."""
@@ -56,7 +61,7 @@ class KernelSpec:
         linear = self.kernel in LINEAR_KERNELS and rank in ("auto", None)
         exact = rank is None or (rank == "auto" and _exact_is_quick(table))
         if self.pairwise or self.kernel in _GRAPHS or (exact and not linear):
-            return self.build_pairwise(nodes)
+            return self._refusing_distances(self.build_pairwise(nodes))
         kernel, shared = self._fit_kernel(nodes)
         if not linear:
             rank = min(auto_rank(table.n) if rank == "auto" else rank, table.n)
@@ -79,7 +84,15 @@ class KernelSpec:
         wide = self.gamma == "auto" and not callable(self.kernel)
         return ExactKernel.build(nodes, kernel, out, connected=wide, **shared)
 
-    def _fit_kernel(self, nodes: Nodes) -> tuple[Any, dict[str, Any]]:
+    def _refusing_distances(self, geometry: Pairwise) -> Pairwise:
+        if self.takes_rows_as_given and are_distances(geometry.matrix):
+            raise ValueError(
+                f"kernel={self.kernel!r} must give affinities, which are high for similar rows, "
+                "and these look like distances. Convert them, as by exp(-(d / d.mean()) ** 2)."
+            )
+        return geometry
+
+    def _fit_kernel(self, nodes: Nodes) -> tuple[Kernel, dict[str, Any]]:
         """The kernel function, and the fields that every geometry takes from it."""
         kernel, gamma = fit_kernel(nodes.summary, self.kernel, self.gamma, self.degree, self.coef0)
         return kernel, {"gamma": gamma, "unit": kernel.unit}

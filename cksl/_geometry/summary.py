@@ -24,10 +24,17 @@ class Summary:
     mean: Array
     spread: float
     full: Array | None  # the columns of a sparse table that are centered explicitly
-    varying: Array | None  # the columns of a dense table that are not constant, if many are
+    deviations: Array | None  # of a dense table: each column's summed distance from its first value
+
+    @property
+    def varying(self) -> Array | None:
+        """The columns of a dense table that are not constant, if many are."""
+        if self.deviations is None or np.count_nonzero(self.deviations) >= 0.95 * self.table.p:
+            return None
+        return np.flatnonzero(self.deviations)
 
     def scaler(self, scale: float | Array | None = None, unit: bool = False) -> Scaler:
-        """The scaler about the mean, with columns in units of ``scale`` or of the spread."""
+        """The scaler that subtracts the mean, and divides by ``scale`` or else by the spread."""
         dtype = self.table.dtype
         factor = (np.ones(self.table.p) / (self.spread if scale is None else scale)).astype(dtype)
         if self.full is None:
@@ -49,7 +56,7 @@ def summarize(table: Table, keep: Array | None = None) -> Summary:
     which a few outliers barely move and which does not depend on the order of the rows.
     """
     while True:
-        mean, full, varying = _mean(table)
+        mean, full, deviations = _mean(table)
         measure = partial(_squared_distances, mean=mean, full=full)
         # Cutting sparse rows into blocks would take longer than measuring them.
         squares = table.keep(table.map(measure, table.n if table.sparse else None))
@@ -70,7 +77,7 @@ def summarize(table: Table, keep: Array | None = None) -> Summary:
         if not len(distant):
             break
         table = table.without(distant)
-    return Summary(table, mean, spread, full, varying)
+    return Summary(table, mean, spread, full, deviations)
 
 
 def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:
@@ -85,10 +92,9 @@ def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:
         return origin + sums / table.n, full, None
     # Summing about the first row gives a constant column exactly its value.
     origin = table.take(slice(0, 1))[0].astype(np.float64)
-    sums, sizes = table.sum(partial(column_sums, origin=origin))
+    sums, deviations = table.sum(partial(column_sums, origin=origin))
     check_finite(sums)
-    varying = np.flatnonzero(sizes)
-    return origin + sums / table.n, None, varying if len(varying) < 0.95 * table.p else None
+    return origin + sums / table.n, None, deviations
 
 
 def _sparse_columns(rows: Rows) -> Array:

@@ -10,6 +10,7 @@ from cksl import _lapack
 from cksl._linalg.solvers.small import eigh
 from cksl._types import Array
 
+LEAST_PRECISION = 1e-6  # of a label. Its noise is then so large that any more would change nothing
 _FEW_NOISES = 3  # up to here, inverting for each costs less than one diagonalization
 _ROUNDING = 1e-3  # a negative eigenvalue this small, beside C and the noise, is left as it is
 
@@ -41,3 +42,28 @@ def held_out(covariance: Array, targets: Array, noises: Array) -> Array:
     count = covariance.shape[1]
     weights, residuals = leave_out(inverses(covariance[:count], noises), targets[:count])
     return np.concatenate([targets[:count] - residuals, covariance[count:] @ weights], axis=1)
+
+
+def response_of(covariance: Array, precision: float) -> Array:
+    """A = C (I + precision · C)⁻¹, which takes the targets to the scores at the labels."""
+    noise = 1 / max(precision, LEAST_PRECISION)
+    inverse = inverses(covariance, np.array([noise]))[0]
+    return noise * (np.eye(len(inverse)) - noise * inverse)
+
+
+def leave_groups_out(
+    scores: Array, targets: Array, response: Array, precision: float, groups: Array
+) -> Array:
+    """The scores of labeled rows if each of the ``groups`` in turn had no labels.
+
+    With the scores s = A y of ``response_of``, those of a group g become
+    (I − precision · A_gg)⁻¹ (s_g − A_gg y_g).
+    """
+    leverage = response.diagonal()[:, None]
+    left_out = (scores - leverage * targets) / (1 - precision * leverage)
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        own = np.flatnonzero(groups == group)
+        block = response[np.ix_(own, own)]
+        others = scores[own] - block @ targets[own]
+        left_out[own] = np.linalg.solve(np.eye(len(own)) - precision * block, others)
+    return left_out

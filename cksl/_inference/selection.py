@@ -7,14 +7,16 @@ labeled rows serves the whole grid.
 """
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cksl._geometry.base import Geometry
 from cksl._geometry.knn import NeighborGraph
-from cksl._inference.leave_one_out import held_out
+from cksl._inference.leave_one_out import LEAST_PRECISION, held_out
 from cksl._inference.problem import Problem
+from cksl._input.labels import Labels
 from cksl._linalg.operators.base import Operator
 from cksl._linalg.solvers.filters import ChebyshevFilters, Filter, RitzFilters
 from cksl._runtime.sampling import evenly
@@ -36,12 +38,15 @@ _TRUST = 0.7  # held-out predictions share their training labels, and count for 
 
 
 class LabelSample:
-    """A sample of the labels, and the functions of K / top at their rows."""
+    """Some of a problem's labels, on which candidates are compared.
+
+    A candidate is a filter, a function of K / top(K), that serves as the covariance of the scores.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        centered, spectrum = problem.geometry.centered, problem.geometry.spectrum
+        self.geometry, centered = problem.geometry, problem.geometry.centered
         rows, targets = problem.labeled[: len(problem.nodes)], problem.targets[: len(problem.nodes)]
-        self.top = top = spectrum[1]
+        self.top = self.geometry.spectrum[1]
         codes = targets.argmax(axis=1)
         order, count = _sample(centered, rows, targets, codes)
         self.classes = targets.shape[1]
@@ -50,19 +55,26 @@ class LabelSample:
         # A class's only label cannot be predicted without itself, and one class alone has no rival.
         self.judged = one_hot.sum(axis=0) > 1
         self.judged &= self.judged.sum() > 1
-        self.covariance: ChebyshevFilters | RitzFilters
-        if centered.is_graph:
-            interval = (spectrum[0] - 0.05 * (top - spectrum[0]), top)
-            degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
-            self.covariance = ChebyshevFilters(centered, rows[order], count, degree, interval)
-        else:
-            self.covariance = RitzFilters(centered, rows[order], count, min(4 + 40 // count, 9))
-        self.least_gap = _GRAPH_GAP if centered.is_graph else 1e-5
+        self.rows, self.fitted = rows[order], count
+        self.least_gap = _GRAPH_GAP if centered.is_graph else 1e-5  # between top(K) and a pole
+
+    @cached_property
+    def _filters(self) -> Any:
+        centered, (bottom, top) = self.geometry.centered, self.geometry.spectrum
+        if not centered.is_graph:
+            return RitzFilters(centered, self.rows, self.fitted, min(4 + 40 // self.fitted, 9))
+        interval = (bottom - 0.05 * (top - bottom), top)
+        degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
+        return ChebyshevFilters(centered, self.rows, self.fitted, degree, interval)
 
     def predict(self, function: Filter, noises: Array) -> Array:
-        """Held-out predictions under the covariance ``function``(K / top), for each noise."""
-        covariance = self.covariance(lambda values: function(values / self.top))
+        """Held-out predictions under a filter, for each noise."""
+        covariance = self._filters(lambda values: function(values / self.top))
         return held_out(covariance, self.targets, noises)
+
+    def covariance(self, function: Filter, rows: Array) -> Array:
+        """A filter among any rows of K, which must not be a graph."""
+        return self._filters.among(lambda values: function(values / self.top), rows)
 
     def correlation(self, predictions: Array) -> Array:
         """The mean over classes of the correlation between predictions and labels."""
@@ -86,7 +98,7 @@ class LabelSample:
         return int(np.argmax(flat @ (np.exp(merits - merits.max()) @ flat)))
 
 
-def long_graph_alpha(geometry: Geometry, order: int) -> float | None:
+def _long_graph_alpha(geometry: Geometry, order: int) -> float | None:
     """α / top(K) if the geometry is a long graph, where there is nothing to choose.
 
     Labels cross such a graph only if α is as near the top eigenvalue as the trivial one, 1, is.
@@ -97,18 +109,31 @@ def long_graph_alpha(geometry: Geometry, order: int) -> float | None:
     return None
 
 
+def centered_filter(alpha: float, order: int, label_weight: float) -> Filter:
+    """The centered kernel's covariance (I − K/α)^−order, for labels with a noise of 1.
+
+    The identity in that covariance acts as noise, so it moves there.
+    """
+    noise = 1 + alpha**order / label_weight
+    return lambda v: ((1 - v / alpha) ** -order - 1) / noise
+
+
+def qlds_filter(reg: float, alpha_u: float, least_gap: float) -> Filter:
+    """QLDS's covariance K (λ − α_u K)⁻¹, for labels with a precision of α_l + α_u."""
+    pole = max(reg, alpha_u * (1 + least_gap))
+    return lambda v: v / (pole - alpha_u * v)
+
+
 def choose_alpha(sample: LabelSample, order: int, label_weight: float) -> float:
-    """α / top(K) for the centered kernel, whose covariance is (I − K/α)^−order."""
+    """α / top(K) for the centered kernel."""
+    if alpha := _long_graph_alpha(sample.geometry, order):
+        return alpha
     alphas = 1 + GAPS[(sample.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
-
-    def predict(alpha: float) -> Array:
-        # The identity in C acts as noise, so it moves there.
-        noise = np.array([1 + alpha**order / label_weight])
-        return sample.predict(lambda v: (1 - v / alpha) ** -order - 1, noise)[0]
-
-    close = sample.classes == 2 or sample.least_gap == _GRAPH_GAP
+    filters = (centered_filter(alpha, order, label_weight) for alpha in alphas)
+    predictions = np.concatenate([sample.predict(function, np.ones(1)) for function in filters])
+    close = sample.classes == 2 or sample.geometry.centered.is_graph
     usual = int(np.searchsorted(alphas, 1.01 if close else 2))
-    return alphas[sample.choose(np.array(list(map(predict, alphas))), usual, _LEADS["alpha"])]
+    return alphas[sample.choose(predictions, usual, _LEADS["alpha"])]
 
 
 def qlds_grids(alpha_l: Any, alpha_u: Any, reg: float, n: int) -> tuple[Array, Array]:
@@ -121,18 +146,17 @@ def qlds_grids(alpha_l: Any, alpha_u: Any, reg: float, n: int) -> tuple[Array, A
 
 
 def choose_qlds(
-    sample: LabelSample, reg: float, alphas_l: Array, alphas_u: Array, selection: str, share: float
+    sample: LabelSample, alpha_l: Any, alpha_u: Any, reg: float, selection: str, labels: Labels
 ) -> tuple[float, float]:
-    """The best pair on the grid, for λ = reg · top(K), when this share of the rows is labeled.
-
-    The covariance is K (λ − α_u K)⁻¹.
-    """
+    """(α_l, α_u) for λ = reg · top(K), with the best value for each that is "auto"."""
+    if alpha_u == "auto" and (alpha := _long_graph_alpha(sample.geometry, 1)):
+        return 0 if alpha_l == "auto" else alpha_l, reg / alpha
+    alphas_l, alphas_u = qlds_grids(alpha_l, alpha_u, reg, labels.n)
+    share = len(labels.rows) / labels.n
 
     def predict(alpha_u: float) -> Array:
-        pole = max(reg, alpha_u * (1 + sample.least_gap))
-        # With both weights at 0 the noise is infinite; any large value ranks the rows alike.
-        noises = 1 / np.maximum(alphas_l + alpha_u, 1e-6)
-        return sample.predict(lambda v: v / (pole - alpha_u * v), noises)
+        noises = 1 / np.maximum(alphas_l + alpha_u, LEAST_PRECISION)
+        return sample.predict(qlds_filter(reg, alpha_u, sample.least_gap), noises)
 
     predictions = np.concatenate(list(map(predict, alphas_u)))
     # With two classes the top eigenvector usually leads, short of the pole where a label or two

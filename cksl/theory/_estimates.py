@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from cksl._geometry.spec import KernelSpec
+from cksl._inference.held_out import solved_response
+from cksl._inference.leave_one_out import leave_groups_out
 from cksl._inference.problem import Problem, bind
 from cksl._input.labels import Labels, read_labels
 from cksl._input.table import read_table
@@ -170,14 +172,12 @@ def _left_out_scores(
     rng = np.random.default_rng(0)
     classes = [rng.permutation(np.flatnonzero(codes == code)) for code in (0, 1)]
     chosen = np.concatenate([members[: _MOST_LEFT_OUT // 2] for members in classes])
+    fitted = system.inner.product(system.coefficients(solve(system, y).f))[problem.labeled]
     scores = np.empty(len(chosen))
     for span in spans(len(chosen), _SIDES_PER_SOLVE):
         some = chosen[span]
-        unit_labels = np.arange(len(y))[:, None] == some
-        f = solve(system, np.hstack([y, unit_labels])).f
-        f = problem.geometry.centered.product(system.coefficients(f))[problem.labeled[some]]
-        leverage = f[:, 1:].diagonal()
-        scores[span] = (f[:, 0] - leverage * y[some, 0]) / (1 - alpha_l * leverage)
+        response, alone = solved_response(problem, system, some, "auto"), np.arange(len(some))
+        scores[span] = leave_groups_out(fitted[some], y[some], response, alpha_l, alone)[:, 0]
     return scores, codes[chosen]
 
 

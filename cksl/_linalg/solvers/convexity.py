@@ -9,19 +9,19 @@ from cksl._types import Array
 
 
 def check_convex(
-    kernel: Operator, top: float, rows: Array, reg: float, alpha_l: float, alpha_u: float
+    operator: Operator, top: float, rows: Array, reg: float, alpha_l: float, alpha_u: float
 ) -> None:
     """Raise a ``ValueError`` unless the loss with λ = reg · top is convex."""
     if max(alpha_u, -alpha_l) <= reg:
         return
-    weights = np.full((kernel.n, 1), alpha_u / top)
+    weights = np.full((operator.n, 1), alpha_u / top)
     weights[rows] = -alpha_l / top
-    if kernel.n <= 100:
-        values = np.linalg.eigvals(weights * kernel.to_array())
+    if operator.n <= 100:
+        values = np.linalg.eigvals(weights * operator.to_array())
     else:
-        shape, start = (kernel.n, kernel.n), noise(kernel.n, 1)[:, 0]
+        shape, start = (operator.n, operator.n), noise(operator.n, 1)[:, 0]
         weighted = LinearOperator(
-            shape, lambda x: weights * kernel.product(x[:, None]), dtype=float
+            shape, lambda x: weights * operator.product(x[:, None]), dtype=float
         )
         values = eigs(weighted, 1, which="LR", v0=start, tol=1e-10, return_eigenvectors=False)
     least = values.real.max()

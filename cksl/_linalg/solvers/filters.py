@@ -34,14 +34,25 @@ class RitzFilters:
         while space.steps < steps and space.extend():
             progress.report("selection", space.steps / steps)
         self._values, vectors = eigh(space.matrix)
-        self._seen, self._linear = space.basis[:, seen].T @ vectors, columns[seen].astype(float)
-        self._rows = self._seen[:count]
+        self._operator, self._basis, self._vectors = operator, space.basis, vectors
+        self._linear, self._seen, self._count = columns[seen].astype(float), self._at(seen), count
 
     def __call__(self, function: Filter) -> Array:
+        return self._filtered(function, self._linear, self._seen, self._seen[: self._count])
+
+    def among(self, function: Filter, rows: Array) -> Array:
+        """φ(K)[rows][:, rows], for any rows."""
+        vectors = self._at(rows)
+        return self._filtered(function, self._operator.block(rows).astype(float), vectors, vectors)
+
+    def _at(self, rows: Array) -> Array:
+        return self._basis[:, rows].T @ self._vectors
+
+    def _filtered(self, function: Filter, block: Array, left: Array, right: Array) -> Array:
         small = np.array([1e-6 * (abs(self._values).max() or 1)])
         slope = function(small) / small
         rest = function(self._values) - slope * self._values
-        return slope * self._linear + self._seen @ (self._rows * rest).T
+        return slope * block + left @ (right * rest).T
 
 
 class ChebyshevFilters:

@@ -18,35 +18,35 @@ from cksl._types import Array
 _DIRECT_ORDER = 150  # up to here, diagonalizing costs less than iterating
 
 
-class _Unlabeled(Operator):
+class UnlabeledBlock(Operator):
     """K_uu, and K_ul y as ``pull``."""
 
-    def __init__(self, kernel: Operator, rows: Array, targets: Array) -> None:
-        self.kernel, self.free = kernel, np.delete(np.arange(kernel.n), rows)
-        self.n, self.dtype = len(self.free), kernel.dtype
-        self.clamped = kernel.padded(rows, targets)
-        self.pull = kernel.combine(rows, targets)[self.free]
+    def __init__(self, operator: Operator, rows: Array, targets: Array) -> None:
+        self.operator, self.free = operator, np.delete(np.arange(operator.n), rows)
+        self.n, self.dtype = len(self.free), operator.dtype
+        self.clamped = operator.padded(rows, targets)
+        self.pull = operator.combine(rows, targets)[self.free]
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:
-        return scaled_and_shifted(self.kernel.combine(self.free, x)[self.free], x, scale, shift)
+        return scaled_and_shifted(self.operator.combine(self.free, x)[self.free], x, scale, shift)
 
     def to_array(self, out: Array | None = None) -> Array:
-        return self.kernel.to_array()[np.ix_(self.free, self.free)]
+        return self.operator.to_array()[np.ix_(self.free, self.free)]
 
 
-def solve_path(kernel: Operator, rows: Array, targets: Array, alphas: Array) -> Array:
+def solve_path(operator: Operator, rows: Array, targets: Array, alphas: Array) -> Array:
     """f for each α, with shape (len(alphas), n, k)."""
-    block = _Unlabeled(kernel, rows, targets)
+    block = UnlabeledBlock(operator, rows, targets)
     f = np.repeat(block.clamped.T[None], len(alphas), axis=0)
     if block.pull.any():
         basis, z = _project(block, alphas) or _diagonalize(block, alphas)
-        padded = np.zeros((len(basis), kernel.n), kernel.dtype)
+        padded = np.zeros((len(basis), operator.n), operator.dtype)
         padded[:, block.free] = basis
-        f += (kernel.cast(z.transpose(0, 2, 1)).reshape(-1, len(basis)) @ padded).reshape(f.shape)
+        f += (operator.cast(z.transpose(0, 2, 1)).reshape(-1, len(basis)) @ padded).reshape(f.shape)
     return f.transpose(0, 2, 1)
 
 
-def _project(block: _Unlabeled, alphas: Array) -> tuple[Array, Array] | None:
+def _project(block: UnlabeledBlock, alphas: Array) -> tuple[Array, Array] | None:
     """A Krylov basis and each solution's coordinates in it, unless convergence is slow."""
     if block.n <= _DIRECT_ORDER:
         return None
@@ -65,7 +65,7 @@ def _project(block: _Unlabeled, alphas: Array) -> tuple[Array, Array] | None:
     return None
 
 
-def _diagonalize(block: _Unlabeled, alphas: Array) -> tuple[Array, Array]:
+def _diagonalize(block: UnlabeledBlock, alphas: Array) -> tuple[Array, Array]:
     values, vectors = direct.diagonalize(block)
     return vectors.T, _divide(vectors.T @ block.pull, alphas[:, None] - values, values, block.dtype)
 
@@ -76,9 +76,9 @@ def _divide(c: Array, gaps: Array, values: Array, dtype: np.dtype) -> Array:
     return c / gaps[:, :, None]
 
 
-def solve_with_norm(kernel: Operator, rows: Array, targets: Array, norm: float) -> Array:
+def solve_with_norm(operator: Operator, rows: Array, targets: Array, norm: float) -> Array:
     """The f that minimizes −tr fᵀ K f with f_l = y and ‖f_u‖ = norm."""
-    block = _Unlabeled(kernel, rows, targets)
+    block = UnlabeledBlock(operator, rows, targets)
     f = block.clamped
     if not block.n:
         return f

@@ -17,7 +17,7 @@ def product(operator: Operator, width: int, alone: bool = True) -> _iterations.P
     if not 0 < _work(operator, width) < (_THREADED_WORK if alone else _LONG_WORK):
         return _iterations.Callback(operator, width)
     if isinstance(operator, System):
-        kernel, sigma = product(operator.kernel, width, alone), operator.sigma
+        kernel, sigma = product(operator.inner, width, alone), operator.sigma
         diagonals = (operator.rows, operator.s, operator.e)
         scale, shift = -1 / sigma, operator.alpha / sigma
         return _iterations.System(kernel, scale, shift, operator.order, *diagonals)
@@ -37,7 +37,7 @@ def is_long(operator: Operator, width: int) -> bool:
 def _work(operator: Operator, width: int) -> int:
     """What a product costs, or 0 if it has no compiled form."""
     if isinstance(operator, System):
-        return operator.order * _work(operator.kernel, width) if operator.s[1] else 0
+        return operator.order * _work(operator.inner, width) if operator.s[1] else 0
     if isinstance(operator, Centered):
         operator = operator.inner
     return operator.multiply.work(width) if isinstance(operator, Graph) else 0

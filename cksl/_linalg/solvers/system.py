@@ -25,7 +25,7 @@ from cksl._types import Array
 class System(Operator):
     """S M S + E. Pairs hold the value on (labeled, unlabeled) rows."""
 
-    kernel: Operator
+    inner: Operator  # K
     rows: Array
     alpha: float
     sigma: float
@@ -36,11 +36,15 @@ class System(Operator):
     rho: float = 0
 
     def __post_init__(self) -> None:
-        self.n, self.dtype, self.is_graph = self.kernel.n, self.kernel.dtype, self.kernel.is_graph
+        self.n, self.dtype, self.is_graph = (
+            self.inner.n,
+            self.inner.dtype,
+            self.inner.is_graph,
+        )
 
     def _penalty(self, x: Array, power: int) -> Array:
         for _ in range(power):
-            x = self.kernel.product(x, -1 / self.sigma, self.alpha / self.sigma)
+            x = self.inner.product(x, -1 / self.sigma, self.alpha / self.sigma)
         return x
 
     def _times_s(self, x: Array) -> Array:
@@ -74,7 +78,7 @@ class System(Operator):
         """M in full, which a direct solver needs when the order is above 1."""
         what = f"A direct solve of order={self.order} on {self.n:,} rows"
         memory.require(4 * self.n**2 * self.dtype.itemsize, what, "Use solver='iterative'.")
-        base = self.kernel.to_array()
+        base = self.inner.to_array()
         base /= -self.sigma
         base.flat[:: self.n + 1] += self.alpha / self.sigma
         with blas_threads(self.n):
@@ -86,7 +90,7 @@ class System(Operator):
             out[:] = self.power[columns.start :, columns]
             rescale_panel(out, columns, s, e)
         else:
-            self.kernel.panel(columns, out)
+            self.inner.panel(columns, out)
             rescale_panel(out, columns, s, e + self.alpha / self.sigma * s**2, -1 / self.sigma)
 
     def right_side(self, targets: Array) -> Array:
@@ -94,7 +98,7 @@ class System(Operator):
         padded = self.padded(self.rows, targets)
         if not self.beta:
             return self.rho * padded
-        once = self.kernel.combine(self.rows, targets / -self.sigma)
+        once = self.inner.combine(self.rows, targets / -self.sigma)
         once[self.rows] += self.alpha / self.sigma * targets
         return self.beta * self._times_s(padded - self._penalty(once, self.order - 1))
 
@@ -108,12 +112,12 @@ class System(Operator):
         """a = Σ_{j<m} (I − K/α)^j f / α, for which K a = f on the unlabeled rows."""
         a = f
         for _ in range(self.order - 1):
-            a = f + self.kernel.product(a, -1 / self.alpha, 1)
+            a = f + self.inner.product(a, -1 / self.alpha, 1)
         return a / self.alpha
 
 
 def clamped(
-    kernel: Operator, rows: Array, alpha: float, sigma: float, order: int, weight: float
+    operator: Operator, rows: Array, alpha: float, sigma: float, order: int, weight: float
 ) -> System:
     """Minimize fᵀ M f + weight · ‖f_l − y‖², with f_l = y if the weight is infinite.
 
@@ -121,7 +125,7 @@ def clamped(
     """
     pull = 1 / (1 + 1 / weight)
     s = (1 / math.sqrt(1 + weight), 1.0)
-    return System(kernel, rows, float(alpha), float(sigma), int(order), s, (pull, 0), pull)
+    return System(operator, rows, float(alpha), float(sigma), int(order), s, (pull, 0), pull)
 
 
 def in_units(weight: float, sigma: float, order: int) -> float:
@@ -130,10 +134,10 @@ def in_units(weight: float, sigma: float, order: int) -> float:
     return math.inf if exponent > 700 else math.exp(max(exponent, -700))
 
 
-def qlds(kernel: Operator, rows: Array, reg: float, alpha_l: float, alpha_u: float) -> System:
+def qlds(operator: Operator, rows: Array, reg: float, alpha_l: float, alpha_u: float) -> System:
     """(I + diag(d) K / λ) f = ỹ, where d is α_l on labeled rows and −α_u elsewhere."""
     sign, s = -1 if alpha_l > 0 else 1, (math.sqrt(abs(alpha_l)), math.sqrt(alpha_u))
     e = (sign - abs(float(alpha_l)), 1 - float(alpha_u))
     # With a large α_l, f is far smaller than ỹ, and starting from ỹ would lose its digits.
     beta, rho = (0, sign / s[0]) if s[0] > 1 else (1, 0)
-    return System(kernel, rows, float(reg), float(reg), 1, s, e, beta, rho)
+    return System(operator, rows, float(reg), float(reg), 1, s, e, beta, rho)

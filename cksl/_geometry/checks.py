@@ -1,0 +1,63 @@
+"""Signs, in a sample of the rows, that X is not what a kernel estimator takes it for."""
+
+import numpy as np
+from scipy import sparse
+
+from cksl._geometry.nodes import Nodes
+from cksl._linalg.operators.base import Affinities
+from cksl._runtime.sampling import at_random
+from cksl._types import Array, Rows
+
+_VARIANCE_ROWS = 1024  # enough to compare variances that differ a hundredfold
+_DOMINANCE = 99  # a column with this many times the variance of all the rest leaves them no say
+_MOST_DOMINANT = 3  # more columns than this are the signal, not strays in other units
+_BLOCK_ROWS = 128
+_SIGNIFICANCE = 5  # in standard deviations under random affinities
+
+
+def dominant_columns(nodes: Nodes) -> Array:
+    """The few columns beside which all the others, though they vary, count for nothing."""
+    scaler, deviations = nodes.summary.scaler(), nodes.summary.deviations
+    # A sample of a Dask array costs a pass over it, so a rough measure must raise the doubt first.
+    if nodes.table.distributed and not len(
+        _dominant(np.square(np.asarray(deviations)), _DOMINANCE / 25)
+    ):
+        return np.arange(0)
+
+    def squares(rows: Rows) -> Array:
+        z = scaler.coordinates(rows)
+        if sparse.issparse(z):
+            return np.bincount(z.indices, np.square(z.data, dtype=np.float64), z.shape[1])
+        return np.einsum("ij,ij->j", z, z).astype(np.float64)
+
+    sample = nodes.table.only(at_random(len(nodes), _VARIANCE_ROWS))
+    return _dominant(sample.sum(squares), _DOMINANCE)  # sparse columns have a mean of about 0
+
+
+def _dominant(variances: Array, factor: float) -> Array:
+    varying = np.flatnonzero(variances)
+    columns = varying[np.argsort(-variances[varying])]
+    for count in range(min(_MOST_DOMINANT, len(columns) // 2), 0, -1):
+        if variances[columns[count - 1]] > factor * variances[columns[count:]].sum():
+            return columns[:count]
+    return columns[:0]
+
+
+def are_distances(matrix: Affinities) -> bool:
+    """Whether a matrix that is given as affinities grows as rows differ.
+
+    Two rows that are both like a third are like each other. So with the row and column means
+    removed, the products around triangles are positive for affinities and negative for distances.
+    """
+    block = matrix.block(at_random(matrix.n, _BLOCK_ROWS)).astype(np.float64)
+    n, diagonal = len(block), block.diagonal().copy()
+    np.fill_diagonal(block, 0)
+    # A sparse graph may have no triangles, and no row is nearer to another than to itself.
+    if n < 4 or np.mean(block > 0) < 0.5 or diagonal.mean() >= block.mean():
+        return False
+    block /= block.max()
+    sums = block.sum(axis=0) / (n - 2)
+    block += sums.sum() / (n - 1) - sums - sums[:, None]
+    np.fill_diagonal(block, 0)
+    by_chance = (6 * n**3) ** 0.5 * max(block.std(), 1e-6) ** 3
+    return bool(np.vdot(block @ block, block) < -_SIGNIFICANCE * by_chance)
