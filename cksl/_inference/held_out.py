@@ -25,8 +25,7 @@ _MOST_SOLVED = 64  # each costs a column of every product
 _MOST_INVERTED = 1024  # inverting this many takes a few hundredths of a second
 _CHECKED = 8  # a product with so few columns costs little more than reading the matrix
 _ALLOWED_ERROR = 0.05  # of an approximate held-out score, beside the spread of those scores
-# A label's response to itself errs by about the square of the residual, times the condition number.
-_TOLERANCE, _GRAPH_TOLERANCE = 1e-2, 1e-4
+_TOLERANCE = 1e-2  # a label's response to itself errs by only about the square of the residual
 
 
 def hold_out(
@@ -56,8 +55,7 @@ def hold_out(
         return leave_groups_out(*fitted, response, precision, groups[chosen])
 
     def solved(chosen: Array) -> Array:
-        tol = _GRAPH_TOLERANCE if system.is_graph else _TOLERANCE
-        return left_out(chosen, solved_response(problem, system, chosen, tol))
+        return left_out(chosen, solved_response(problem, system, chosen, _TOLERANCE))
 
     def approximate(chosen: Array) -> Array | None:
         # A low-rank problem is small enough for all its labels to count in the response.
