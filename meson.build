@@ -8,6 +8,7 @@ py = import('python').find_installation(pure: false)
 
 add_project_arguments(
   '-Xlanguage_level=3,wraparound=False,cdivision=True,initializedcheck=False',
+  '-Xfreethreading_compatible=True',  # or an import would turn the GIL back on
   '-Xboundscheck=' + get_option('boundscheck').to_string('True', 'False'),
   language: 'cython',
 )

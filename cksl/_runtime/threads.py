@@ -9,10 +9,12 @@ import math
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
+from functools import partial
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -46,7 +48,9 @@ class _Pool:
         """Offer a job to that many threads. Cancel the copies that none has begun."""
         with suppress(RuntimeError):  # the system allows no more threads
             while self.size < copies:
-                threading.Thread(target=self._serve, name="cksl", daemon=True).start()
+                # Free-threaded Python would hand down this fit's cap and progress bar for good.
+                serve = partial(Context().run, self._serve)
+                threading.Thread(target=serve, name="cksl", daemon=True).start()
                 self.size += 1
         futures: list[Future[None]] = [Future() for _ in range(min(copies, self.size))]
         for future in futures:
@@ -129,6 +133,13 @@ def even_spans(n: int, size: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
+def _claim(waiting: deque[int]) -> Iterator[int]:
+    """Take items until none is left. Without the GIL, a shared iterator repeats or skips some."""
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()
+
+
 def parallel_map(
     function: Callable[[Item], Result],
     items: Sequence[Item],
@@ -143,18 +154,17 @@ def parallel_map(
     if quick or len(items) <= 1 or _sharing.get():
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = iter(range(len(items)))
+    waiting = deque(range(len(items)))
 
     def work() -> None:
         token = _sharing.set(len(items) >= threads)
         try:
-            for i in waiting:
+            for i in _claim(waiting):
                 progress.report(stage, i / len(items))
                 results[i] = function(items[i])
         finally:
             _sharing.reset(token)
-            for _ in waiting:  # after an error, leave nothing for the other threads
-                pass
+            waiting.clear()  # after an error, leave nothing for the other threads
 
     def assist() -> None:
         with own_threads(), at_most(threads):
