@@ -1,15 +1,19 @@
 cc = meson.get_compiler('c')
 
+# clang-cl takes the code of gcc and clang, and their options after a prefix.
+clang_cl = cc.get_id() == 'clang-cl'
+gnu = clang_cl ? '/clang:' : ''
+
 # ISO C mode turns fused multiply-add off, and trapping math keeps a clamp from vectorizing.
-loop_flags = cc.get_supported_arguments('-ffp-contract=fast', '-fno-trapping-math')
+loop_flags = cc.get_supported_arguments(gnu + '-ffp-contract=fast', gnu + '-fno-trapping-math')
 
 levels = {'baseline': []}
 dispatch_flags = []
 if get_option('scalar')
   levels += {'baseline': ['-DCKSL_SCALAR']}
-elif host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+elif host_machine.cpu_family() == 'x86_64' and (clang_cl or cc.get_argument_syntax() == 'gcc')
   avx2 = ['-mavx2', '-mfma']
-  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mprefer-vector-width=512']}
+  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', gnu + '-mprefer-vector-width=512']}
   dispatch_flags += '-DCKSL_X86'
 endif
 

@@ -1,6 +1,6 @@
 /* `vec`, the widest vector of `real` that this build may use, and the few operations on it that
- * C has no operator for. Without GNU vector extensions, as under MSVC, it is a single value;
- * CKSL_SCALAR gives any compiler that path, so that it can be tested anywhere. */
+ * C has no operator for. Without GNU vector extensions, as under MSVC but not clang-cl, it is a
+ * single value; CKSL_SCALAR gives any compiler that path, so that it can be tested anywhere. */
 #ifndef CKSL_SIMD_H
 #define CKSL_SIMD_H
 
