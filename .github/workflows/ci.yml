@@ -18,7 +18,7 @@ jobs:
         script: [run, compilers, sanitize, wheel]
         python: ["3.11"]
         include:
-          - { script: run, python: "3.13" }
+          - { script: run, python: "3.14" }
     steps:
       - uses: actions/checkout@v4
         with:
