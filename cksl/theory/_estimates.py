@@ -1,51 +1,42 @@
 """The theory's quantities, estimated from a partly labeled table of two classes.
 
-    from the labels    Ŝ = A_11 + A_22 − 2 A_12, with A_jk the mean of x_iᵀx_i' over labels i ≠ i'
-    from the spike     top(K)/s² = (1 + τ)(1 + c0/τ)
-    noise              the total variance is s² (p + τ)
-    QLDS               left out of the fit, label i scores (f_i − h_i y_i)/(1 − α_l h_i)
-
 The table is read as the estimators read it, and the cost is that of a few linear fits.
 """
 
 import math
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
 
+from cksl._geometry.base import Geometry
 from cksl._geometry.spec import KernelSpec
-from cksl._inference.held_out import solved_response
-from cksl._inference.leave_one_out import leave_groups_out
 from cksl._inference.problem import Problem, bind
 from cksl._input.labels import Labels, read_labels
 from cksl._input.table import read_table
 from cksl._linalg.solvers.convexity import check_convex
-from cksl._linalg.solvers.solve import solve
-from cksl._linalg.solvers.system import qlds
-from cksl._runtime.threads import own_threads, spans
+from cksl._runtime.caller import warn
+from cksl._runtime.threads import own_threads
 from cksl._types import Array
+from cksl.theory import _held_out, _white
 from cksl.theory._domains import NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL
 from cksl.theory._mixture import MixtureModel
 from cksl.theory._scores import ScoreDistribution
 
 _LINEAR = KernelSpec("linear")
-# Standard errors by which a spike must clear the bulk, and within which the labels must agree
-# with it. Noise alone passes the first test about once in 500 tables.
-_SIGNIFICANCE = 3
-# Each label that is left out costs a right-hand side; this many give σ to about 3%.
-_MOST_LEFT_OUT = 512
-_SIDES_PER_SOLVE = 64  # bounds the memory of an iterative solve
 
 
 def estimate_mixture(
     X: Any, y: Any, *, prior: float | None = None, unlabeled: Any = "auto"
 ) -> MixtureModel:
-    """Return the `MixtureModel` that fits a data set.
+    """Return the `MixtureModel` that forecasts what the linear centered kernel does on a data set.
 
-    The distance between the classes comes from the top eigenvalue of the data, if that stands clear
-    of the noise and the labels do not contradict it. Otherwise it comes from the labels, which is
-    noisy when they are few. The model presumes uncorrelated features of equal variance: check that
-    with `cksl.plot.spectrum`.
+    If the eigenvalues are those of white noise and two classes, the model is that mixture. Its
+    distance comes from the top eigenvalue where that stands clear of the noise, or from the labels.
+
+    Most real data are not so. The model is then one that learns as the method does on held-out
+    labels, which takes some tens of them. Its `bayes_accuracy` and `neyman_pearson_accuracy` then
+    bound this method only: another kernel, or other scales for the columns, may do better.
 
     Parameters
     ----------
@@ -54,7 +45,8 @@ def estimate_mixture(
     y : array_like of shape (n_samples,)
         Labels of two classes: NaN, None, an empty string or -1 where the label is unknown.
     prior : float, optional
-        Share of the first class among all rows. By default its share of the labels.
+        Share of the first class among all rows. By default its share of the labels, unless the
+        classes have equally many and the unlabeled rows show another share.
     unlabeled : object, default="auto"
         The value of `y` that means "no label".
 
@@ -64,53 +56,62 @@ def estimate_mixture(
     """
     with own_threads():
         problem, labels = _read(X, y, unlabeled)
-        geometry, nodes = problem.geometry, problem.geometry.nodes
-        measured = nodes.summary
-        points = measured.scaler()(nodes.whole.take(labels.rows))
-        top = geometry.spectrum[1] * geometry.unit
-    n, p = len(nodes), nodes.table.p
-    prior = _prior(prior, labels)
-    v = prior * (1 - prior)
-    # In the scaler's units the mean squared distance from the mean is 1.
-    total, top = n / (n - 1), top / measured.spread**2
-
-    tau = _spike_strength(top / total, n, p)
-    squared = tau * total / (p + tau) / v
-    counts = np.bincount(labels.codes)
-    if not tau or counts.min() > 1:
-        _require_pairs(labels)
-        sums = points.rows.T @ labels.one_hot()
-        products = sums.T @ sums - np.diag(np.bincount(labels.codes, points.norms))
-        means = products / (np.outer(counts, counts) - np.diag(counts))
-        from_labels = means[0, 0] + means[1, 1] - 2 * means[0, 1]
-        error = _standard_error(squared, total / (p + tau), p, counts)
-        if not tau or abs(from_labels - squared) > _SIGNIFICANCE * error:
-            squared = max(from_labels, 0.0)
-    if v * squared >= total:
-        raise ValueError(
-            f"With prior={prior:g}, the labeled classes lie farther apart than the spread of X "
-            "allows. Pass the true share of the first class, or label more typical rows."
-        )
-    distance, noise = (measured.spread * math.sqrt(x) for x in (squared, (total - v * squared) / p))
-    return MixtureModel(p, len(labels.rows), n - len(labels.rows), distance, prior, noise)
+        geometry, prior = problem.geometry, _prior(prior, problem, labels)
+        is_white = _white.has_one_spike_at_most(geometry)
+        if np.bincount(labels.codes).min() < 2:
+            if not (tau := _white.spike_strength(geometry)):
+                _require_pairs(labels)
+            if not is_white:
+                warn(
+                    "The noise of X is not white, and a class's only label cannot be held out, so "
+                    "this model may promise far too much. Label some tens of rows in each class."
+                )
+            return _model(geometry, labels, prior, tau / (prior * (1 - prior)))
+        if is_white and (model := _white_model(geometry, labels, prior)):
+            return model
+        return _equivalent_model(problem, labels, prior)
 
 
-def _spike_strength(share: float, n: int, p: int) -> float:
-    """Return τ, given the top eigenvalue's share of the variance; 0 if noise could explain it."""
-    c0 = p / n
-    edge = 1 + math.sqrt(c0)
-    tracy_widom_scale = (edge**4 / math.sqrt(c0) / n**2) ** (1 / 3)
-    if share * p <= edge**2 + _SIGNIFICANCE * tracy_widom_scale or share >= 1:
-        return 0.0
-    # share · (p + τ) = (1 + τ)(1 + c0/τ) is a quadratic in τ, and the spike is its larger root.
-    linear = share * p - 1 - c0
-    return (linear + math.sqrt(linear**2 - 4 * (1 - share) * c0)) / (2 * (1 - share))
+def _model(geometry: Geometry, labels: Labels, prior: float, snr: float) -> MixtureModel:
+    """Return the mixture with the size and the total variance of the data, and this S/s²."""
+    p, labeled = geometry.nodes.table.p, len(labels.rows)
+    noise = math.sqrt(_white.total_variance(geometry) / (p + prior * (1 - prior) * snr))
+    distance = noise * math.sqrt(snr)
+    return MixtureModel(p, labeled, len(geometry.nodes) - labeled, distance, prior, noise)
 
 
-def _standard_error(squared: float, variance: float, p: int, counts: Array) -> float:
-    """Return the standard deviation of the labels' estimate of S, for noise of this variance."""
-    pairs = np.sum(1 / (counts * (counts - 1))) + 2 / counts.prod()
-    return math.sqrt(4 * variance * squared * np.sum(1 / counts) + 2 * p * variance**2 * pairs)
+def _white_model(geometry: Geometry, labels: Labels, prior: float) -> MixtureModel | None:
+    """Return the mixture with white noise, or None if the labels contradict it."""
+    p, v = geometry.nodes.table.p, prior * (1 - prior)
+    squared = _white.squared_distance(geometry, labels)
+    if snr := _white.spike_strength(geometry) / v:
+        model = _model(geometry, labels, prior, snr)
+        error = _white.standard_error(snr, p, np.bincount(labels.codes))
+        return model if abs(squared / model.noise**2 - snr) <= _white.SIGNIFICANCE * error else None
+    within = _white.total_variance(geometry) - v * max(squared, 0)
+    return _model(geometry, labels, prior, p * max(squared, 0) / within) if within > 0 else None
+
+
+def _equivalent_model(problem: Problem, labels: Labels, prior: float) -> MixtureModel:
+    """Return the mixture that has the separations which the held-out labels show.
+
+    Rows that are worth m labels give 1/Δ² = 1/S + p/(v S² m). That is solved for p, and for the
+    worth of the unlabeled rows.
+    """
+    measured = _held_out.measure_separations(problem, labels, _held_out.chosen_alpha(problem))
+    v, labeled = prior * (1 - prior), len(labels.rows)
+    centered, supervised, limit = (x**-2 for x in astuple(measured))  # each as 1/Δ²
+    # The labels that the unlabeled rows would be worth if the noise were white.
+    possible = (len(problem.geometry.nodes) - labeled) * v / (v + centered)
+    gain = labeled * max(supervised - centered, 0)
+    if gain < possible * (centered - limit):
+        worth = gain / (possible * (centered - limit))
+    else:  # they did more than that, which they can only if the limit is farther off
+        worth, farther = 1.0, centered - gain / possible if possible else limit
+        limit = max(farther, centered * (1 - _held_out.MOST_NOISE))
+    model = _model(problem.geometry, labels, prior, 1 / limit)
+    features = v * (centered - limit) / limit**2 * (labeled + worth * possible)
+    return replace(model, effective_features=features, unlabeled_worth=worth)
 
 
 def estimate_qlds_scores(
@@ -152,33 +153,15 @@ def estimate_qlds_scores(
     with own_threads():
         problem, labels = _read(X, y, unlabeled)
         _require_pairs(labels)
-        prior, top = _prior(prior, labels), problem.geometry.spectrum[1]
+        prior, top = _prior(prior, problem, labels), problem.geometry.spectrum[1]
         ridge = top if reg is None else POSITIVE.number("reg", reg) / problem.geometry.unit
         check_convex(problem.geometry.centered, top, problem.labeled, ridge / top, *weights)
-        scores, codes = _left_out_scores(problem, ridge, *weights)
+        left_out = _held_out.leave_out(problem, np.diff(problem.targets), ridge, *weights)
+    scores, codes = left_out.scores[:, 0], left_out.codes
     means = np.bincount(codes, scores) / np.bincount(codes)
     std = math.sqrt(np.sum((scores - means[codes]) ** 2) / (len(codes) - 2))
     gap = float(means[1] - means[0])
     return ScoreDistribution((prior - 1) * gap, prior * gap, std, prior)  # all scores average 0
-
-
-def _left_out_scores(
-    problem: Problem, ridge: float, alpha_l: float, alpha_u: float
-) -> tuple[Array, Array]:
-    """Return some labeled rows' scores as new rows, up to a constant, and their classes."""
-    system = qlds(problem.geometry.centered, problem.labeled, ridge, alpha_l, alpha_u)
-    y = np.diff(problem.targets)
-    codes = (y[: len(problem.nodes), 0] > 0).astype(np.intp)
-    rng = np.random.default_rng(0)
-    classes = [rng.permutation(np.flatnonzero(codes == code)) for code in (0, 1)]
-    chosen = np.concatenate([members[: _MOST_LEFT_OUT // 2] for members in classes])
-    fitted = system.inner.product(system.coefficients(solve(system, y).f))[problem.labeled]
-    scores = np.empty(len(chosen))
-    for span in spans(len(chosen), _SIDES_PER_SOLVE):
-        some = chosen[span]
-        response, alone = solved_response(problem, system, some, "auto"), np.arange(len(some))
-        scores[span] = leave_groups_out(fitted[some], y[some], response, alpha_l, alone)[:, 0]
-    return scores, codes[chosen]
 
 
 def unlabeled_spectrum(X: Any, y: Any, unlabeled: Any = "auto") -> Array:
@@ -203,10 +186,16 @@ def _read(X: Any, y: Any, unlabeled: Any) -> tuple[Problem, Labels]:
     return bind(_LINEAR.build(_LINEAR.nodes(table, labels.rows)), labels, choosing=True), labels
 
 
-def _prior(prior: float | None, labels: Labels) -> float:
-    if prior is None:
-        return float(np.mean(labels.codes == 0))
-    return PROPER_FRACTION.number("prior", prior)
+def _prior(prior: float | None, problem: Problem, labels: Labels) -> float:
+    """Return the share of the first class. Equal counts are usually chosen, and do not tell it."""
+    if prior is not None:
+        return PROPER_FRACTION.number("prior", prior)
+    first, second = np.bincount(labels.codes)
+    if first == second > 1 and (others := len(problem.geometry.nodes) - len(labels.rows)) > 0:
+        share = _held_out.first_share(problem, labels, _held_out.chosen_alpha(problem))
+        if abs(share - 0.5) > _white.SIGNIFICANCE * 0.5 / math.sqrt(others):
+            return float((first + others * share) / (len(labels.rows) + others))
+    return float(first / (first + second))
 
 
 def _require_pairs(labels: Labels) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cksl.theory import _limits
-from cksl.theory._domains import NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL, Values
+from cksl.theory._domains import FRACTION, NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL, Values
 from cksl.theory._scores import ScoreDistribution, accuracy_at_separation
 from cksl.theory._spectrum import bulk_edges, marchenko_pastur, roots_outside_bulk
 
@@ -45,6 +45,11 @@ class MixtureModel:
         Share of class 1, the first in sorted order.
     noise : float, default=1.0
         Standard deviation of each feature within a class.
+    effective_features : float, optional
+        For noise that is not white: the number of white features that would take as many labels.
+    unlabeled_worth : float, default=1.0
+        For noise that is not white: an unlabeled row counts for this share of a row. Both fields
+        act on the best accuracies and on planning, and not on the spectrum or on a given α.
 
     See Also
     --------
@@ -67,6 +72,8 @@ class MixtureModel:
     distance: float
     prior: float = 0.5
     noise: float = 1.0
+    effective_features: float | None = None
+    unlabeled_worth: float = 1.0
 
     def __post_init__(self) -> None:
         POSITIVE.number("n_features", self.n_features)
@@ -75,6 +82,9 @@ class MixtureModel:
         NONNEGATIVE.number("distance", self.distance)
         PROPER_FRACTION.number("prior", self.prior)
         POSITIVE.number("noise", self.noise)
+        if self.effective_features is not None:
+            POSITIVE.number("effective_features", self.effective_features)
+        FRACTION.number("unlabeled_worth", self.unlabeled_worth)
 
     @property
     def c0(self) -> float:
@@ -213,7 +223,12 @@ class MixtureModel:
         return float(accuracy_at_separation(self.distance / self.noise, self.prior))
 
     def _accuracy_of(self, limit: Callable[[float, float, float, float], float]) -> float:
-        squared_separation = limit(self._snr, self.prior, self.c0, self.cu)
+        p, useful = (
+            self.effective_features or self.n_features,
+            self.unlabeled_worth * self.n_unlabeled,
+        )
+        n = self.n_labeled + useful
+        squared_separation = limit(self._snr, self.prior, p / n, useful / n)
         return float(accuracy_at_separation(math.sqrt(squared_separation), self.prior))
 
     # Planning
@@ -228,7 +243,7 @@ class MixtureModel:
     def extra_unlabeled_for(self, accuracy: float) -> int:
         """Return how many unlabeled rows to add for `optimal_accuracy()` to reach `accuracy`.
 
-        Raises a ValueError if `accuracy` is not below `neyman_pearson_accuracy()`.
+        Raises a ValueError if no number of them is enough.
         """
         return self._fewest(accuracy, lambda k: replace(self, n_unlabeled=self.n_unlabeled + k))
 
@@ -237,7 +252,7 @@ class MixtureModel:
         extra = bisect_left(range(_MOST_ROWS), target, key=lambda k: grown(k).optimal_accuracy())
         if extra == _MOST_ROWS:
             raise ValueError(
-                f"accuracy={target:g} is out of reach: the classes overlap so much that unlimited "
-                f"data give {self.neyman_pearson_accuracy():.4f}. Ask for less than that."
+                f"accuracy={target:g} is out of reach: unlimited rows of that kind give this "
+                f"method {grown(extra).optimal_accuracy():.4f}. Ask for less than that."
             )
         return extra
