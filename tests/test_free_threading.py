@@ -1,4 +1,4 @@
-"""What the GIL would hide. These pass on any Python, and can fail only on a free-threaded one."""
+"""Faults that the GIL would hide. Run these on a free-threaded Python too."""
 
 from fresh import run_python
 
@@ -36,4 +36,18 @@ def test_the_pool_keeps_nothing_of_the_fit_that_started_it():
             on_every_thread(int, 2)
         assert on_every_thread(threads.thread_count, 3) == [3] * 3
         assert on_every_thread(progress._bar.get, 3) == [None] * 3
+    """)
+
+
+def test_a_job_that_waits_for_a_thread_keeps_no_result_alive():
+    """Without the GIL, the caller can finish many maps before a thread of the pool gets a turn."""
+    run_python("""
+        import weakref
+        from test_process import FakeBlas, np, pretend_blas_is, threading, threads
+
+        pretend_blas_is(FakeBlas(per_thread=False))
+        keep_busy = threading.Event().wait
+        threads._pool.submit(keep_busy, 2)
+        result = weakref.ref(threads.parallel_map(np.ones, [1, 2, 3])[0])
+        assert result() is None
     """)

@@ -9,6 +9,7 @@ import math
 import os
 import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -45,7 +46,10 @@ class _Pool:
         self.jobs: SimpleQueue[tuple[Future[None], Callable[[], None]]] = SimpleQueue()
 
     def submit(self, job: Callable[[], None], copies: int) -> list[Future[None]]:
-        """Offer a job to that many threads. Cancel the copies that none has begun."""
+        """Offer a job to that many threads. Cancel the copies that none has begun.
+
+        The caller keeps the job alive, so that a cancelled copy in the queue holds no array.
+        """
         with suppress(RuntimeError):  # the system allows no more threads
             while self.size < copies:
                 # Free-threaded Python would hand down this fit's cap and progress bar for good.
@@ -54,7 +58,7 @@ class _Pool:
                 self.size += 1
         futures: list[Future[None]] = [Future() for _ in range(min(copies, self.size))]
         for future in futures:
-            self.jobs.put((future, job))
+            self.jobs.put((future, weakref.proxy(job)))
         return futures
 
     def _serve(self) -> None:
