@@ -2,12 +2,14 @@
 
 The folder holds one ``<name>.npz`` per data set, with the labels 0 to k - 1 in ``y`` and the
 rows in ``X`` or, for a CSR matrix, in ``X_data``, ``X_indices``, ``X_indptr`` and ``X_shape``.
+A graph also has ``edges``. A mixed table is a ``<name>.csv.gz`` with its class in ``target``.
 """
 
 import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import DTypeLike
 from scipy import sparse
 
@@ -29,3 +31,17 @@ def load(name: str, dtype: DTypeLike = np.float64) -> tuple[Matrix, np.ndarray]:
             return file["X"].astype(dtype), y
         parts = file["X_data"].astype(dtype), file["X_indices"], file["X_indptr"]
         return sparse.csr_array(parts, shape=tuple(file["X_shape"])), y
+
+
+def load_table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a mixed table as pandas reads it, and its labels."""
+    table = pd.read_csv(folder() / f"{name}.csv.gz")
+    return table.drop(columns="target"), np.unique(table["target"], return_inverse=True)[1]
+
+
+def load_graph(name: str) -> sparse.csr_array:
+    """Return the symmetric adjacency of a data set that has edges."""
+    with np.load(folder() / f"{name}.npz") as file:
+        edges, n = file["edges"], len(file["y"])
+    directed = sparse.coo_array((np.ones(len(edges)), edges.T), (n, n)).tocsr()
+    return directed + directed.T

@@ -25,6 +25,8 @@ cdef extern from "loops.h" nogil:
         bint standardize(const void *, Py_ssize_t, Py_ssize_t, const void *, const void *, double,
                          void *) nogil
         void few_dots(const void *, Py_ssize_t, Py_ssize_t, const void *, Py_ssize_t, void *) nogil
+        void manhattan(const void *, const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
+                       Py_ssize_t, void *) nogil
         void rbf(void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, const void *,
                  double) nogil
         void softmax(void *, Py_ssize_t, Py_ssize_t) nogil

@@ -3,6 +3,7 @@
 
 #include "cells.h"
 #include "exponentials.h"
+#include "manhattan.h"
 #include "neighbors.h"
 #include "panel.h"
 #include "rows.h"
@@ -14,6 +15,7 @@ const cksl_loops TABLE = {
     .squared_distances = squared_distances,
     .standardize = standardize,
     .few_dots = few_dots,
+    .manhattan = manhattan,
     .rbf = rbf,
     .softmax = softmax,
     .panel_product = panel_product,

@@ -46,6 +46,11 @@ typedef struct {
     void (*few_dots)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *vectors,
                      ptrdiff_t k, void *out);
 
+    /* out[i, c] = sum over j of weights[i, j] |table[i, j] - centers[j, c]|. With a stride of 0,
+     * all rows share one row of weights. */
+    void (*manhattan)(const void *table, const void *weights, ptrdiff_t weights_stride,
+                      ptrdiff_t rows, ptrdiff_t p, const void *centers, ptrdiff_t count, void *out);
+
     /* Turn dot products into exp(-gamma |a - b|^2), in place. */
     void (*rbf)(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols,
                 const void *row_norms, const void *col_norms, double gamma);

@@ -42,13 +42,28 @@ def _problems():
         "graph": graph,
     }
     problems = {name: (form(X), y, form(new)) for name, form in forms.items()}
-    return problems | {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
+    mixed = [_mixed(rows) for rows in (X, new)]
+    frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
+    return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
+
+
+def _mixed(rows):
+    """A number with gaps, a boolean, and text of two and of three levels."""
+    return pd.DataFrame(
+        {
+            "size": np.where(rows[:, 3] > 1, np.nan, rows[:, 0]),
+            "tall": rows[:, 1] > 1,
+            "side": np.where(rows[:, 2] > 1, "left", "right"),
+            "color": np.array(["red", "green", "blue"])[rows[:, :3].argmax(axis=1)],
+        }
+    )
 
 
 PROBLEMS = _problems()
 CASES = {
     **{cls.__name__.removesuffix("Classifier").lower(): (cls(), "dense") for cls in ESTIMATORS},
     "auto_frame": (cksl.AutoClassifier(), "frame"),
+    "auto_mixed": (cksl.AutoClassifier(), "mixed"),
     "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),
     "rbf_float32": (cksl.CenteredKernelClassifier(), "float32"),
     "rbf_sparse": (cksl.CenteredKernelClassifier(), "sparse"),
@@ -74,14 +89,14 @@ def fitted(name):
 def answers(model, new):
     """All that a user can ask of a fitted model."""
     if hasattr(model, "feature_names_in_"):
-        new = pd.DataFrame(new, columns=model.feature_names_in_)
+        new = pd.DataFrame(new, columns=model.feature_names_in_).infer_objects()
     found = {
         "predict": model.predict(new),
         "predict_proba": model.predict_proba(new),
         "decision_function": model.decision_function(new),
         "transduction_": model.transduction_,
     }
-    if hasattr(model, "estimate_accuracy"):
+    if hasattr(model, "_accuracy"):
         found["estimate_accuracy"] = np.array(model.estimate_accuracy())
     if hasattr(model, "suggest"):
         found["suggest"] = model.suggest(3)

@@ -9,10 +9,11 @@ from sklearn.datasets import load_digits, make_circles, make_moons
 from sklearn.linear_model import LogisticRegression
 
 from cksl import AutoClassifier
+from cksl._geometry.views import build
+from cksl._geometry.views.base import Covariance
 from cksl._inference import suggestions
-from cksl._inference.ensemble import build
-from cksl._inference.ensemble.candidates import Covariance, regress
-from cksl._inference.ensemble.groups import Groups
+from cksl._inference.candidates import regress
+from cksl._inference.groups import Groups
 from cksl.model_selection import hide_labels
 
 DIGITS, TRUTH = load_digits(return_X_y=True)
@@ -58,8 +59,8 @@ def test_the_kernel_takes_over_on_noisy_gaussians():
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("most_variance", [0, 1])
 def test_the_paths_for_large_tables(monkeypatch, form, most_variance):
-    monkeypatch.setattr(build, "_SMALL", 100)
-    monkeypatch.setattr(build, "_MOST_VARIANCE", most_variance)
+    monkeypatch.setattr(build, "_DOUBLE_ROWS", 100)
+    monkeypatch.setattr(build, "MOST_VARIANCE", most_variance)
     model = AutoClassifier()
     assert accuracy(model, form(DIGITS), draw(TRUTH, 5), TRUTH) > 0.93
     assert ("rows" in model.view_weights_) == bool(most_variance)

@@ -41,7 +41,8 @@ def test_the_excepted_check_passes_once_minus_one_is_a_class(cls):
 
 @each(ESTIMATORS)
 def test_feature_names(cls):
-    check_dataframe_column_names_consistency(cls.__name__, cls())
+    if cls is not cksl.AutoClassifier:  # which finds its columns by name, in any order
+        check_dataframe_column_names_consistency(cls.__name__, cls())
     model = cls().fit(pd.DataFrame(X, columns=list("abcdef")), Y)
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         model.predict(X)

@@ -6,7 +6,7 @@ from reference import assert_close, knn_graph
 from scipy import sparse
 
 from cksl._geometry.summary import summarize
-from cksl._inference.ensemble.scatter import Scatter
+from cksl._geometry.views.scatter import Scatter
 from cksl._inference.leave_one_out import held_out, inverses
 from cksl._input.table import Table, read_table
 from cksl._linalg.operators.base import PANEL

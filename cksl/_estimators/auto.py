@@ -4,12 +4,13 @@ from typing import Any
 
 from sklearn.utils.validation import validate_data
 
-from cksl._estimators.base import CALLER, Classifier
+from cksl._estimators.base import Classifier
 from cksl._estimators.documentation import documented
+from cksl._estimators.estimates import EstimatesAccuracy
 from cksl._geometry.encoding import Encoding, fit_encoding
 from cksl._geometry.nodes import Nodes
-from cksl._inference.decision import Decision, Evidence, mixture
-from cksl._inference.ensemble.fit import fit_ensemble
+from cksl._geometry.views.build import Views, build_views
+from cksl._inference.ensemble import fit_ensemble
 from cksl._inference.result import Result
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
@@ -19,7 +20,7 @@ from cksl._types import Array
 
 
 @documented
-class AutoClassifier(Classifier):
+class AutoClassifier(EstimatesAccuracy, Classifier):
     """Few-label classification with nothing to tune.
 
     It fits kernels and nearest-neighbor graphs, each at several reaches, and averages them by how
@@ -78,26 +79,6 @@ class AutoClassifier(Classifier):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def estimate_accuracy(self) -> tuple[float, float, float]:
-        """Estimate the accuracy on the unlabeled rows, without a test set.
-
-        Each label is predicted from the others, with views weighed without it. The model's own
-        confidence and the agreement of its views count as some more labels.
-
-        Returns
-        -------
-        estimate, low, high : float
-            The estimate and a 90% interval.
-
-        Notes
-        -----
-        The labeled rows are taken to be a random sample. If they are the hard ones, as after
-        ``suggest``, the estimate is low. With a handful of labels it mostly says how clear the
-        clusters are, and is too high where those are not the classes.
-        """
-        self._check_fitted()
-        return self._accuracy.estimate, *self._accuracy.interval()
-
     @property
     def ignored_columns_(self) -> list[Any]:
         self._check_fitted()
@@ -108,7 +89,7 @@ class AutoClassifier(Classifier):
             sheet = read_sheet(X)
             validate_data(self, X, skip_check_array=True, ensure_2d=False)
             self.n_features_in_ = len(sheet.names)
-            self._encoding, table = fit_encoding(sheet, stacklevel=CALLER + 1)
+            self._encoding, table = fit_encoding(sheet)
             return table
         if self._encoding is None:
             return super()._read(X, reset)
@@ -122,8 +103,8 @@ class AutoClassifier(Classifier):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
-    def _decide(self, evidence: Evidence) -> Decision:
-        return mixture(evidence, steps=1)  # the graphs have followed the clusters already
+    def _decision_table(self, result: Result) -> str:
+        return "decision, views"
 
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
         if table.distributed:
@@ -136,9 +117,9 @@ class AutoClassifier(Classifier):
     def _geometry_parameters(self, nodes: Nodes) -> Any:
         return self.random_state
 
-    def _build(self, nodes: Nodes, **data: Any) -> Nodes:
-        return nodes
+    def _build(self, nodes: Nodes, **data: Any) -> Views:
+        return build_views(nodes, read_generator(self.random_state))
 
-    def _learn(self, nodes: Nodes, labels: Labels) -> Result:
-        result, self.view_weights_ = fit_ensemble(nodes, labels, read_generator(self.random_state))
+    def _learn(self, views: Views, labels: Labels) -> Result:
+        result, self.view_weights_ = fit_ensemble(views, labels)
         return result

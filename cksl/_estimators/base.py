@@ -19,10 +19,11 @@ from cksl._estimators.warm_start import KeptGeometry, fingerprint
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
 from cksl._geometry.used_columns import narrowed, used_columns
-from cksl._inference.accuracy import calibrate
-from cksl._inference.decision import Decision, mixture
-from cksl._inference.evidence import Evidence, gather
+from cksl._inference import defaults
+from cksl._inference.accuracy import estimate_accuracy
+from cksl._inference.decision import Calibration, Decision
 from cksl._inference.result import Result
+from cksl._inference.score_sample import ScoreSample, sample_scores
 from cksl._inference.suggestions import suggest
 from cksl._input.labels import Labels, labels_to_score, read_labels
 from cksl._input.parameters import COUNT, check, check_parameters, read_class_weight, read_prior
@@ -32,7 +33,6 @@ from cksl._runtime.caller import warn
 from cksl._runtime.threads import own_threads
 from cksl._types import Array, Rows
 
-CALLER = 4  # the stack level of the user's call, seen from a step of ``_fit``
 _UNREACHED = (
     "rows lie in components of the graph that hold no label, so their classes are guesses. Label "
     "one row in each, or join them with more neighbors or a lower gamma."
@@ -65,8 +65,18 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _learn(self, geometry: Any, labels: Labels) -> Result:
         """Compute the scores and set the subclass's own attributes. Leave the geometry as it is."""
 
-    def _decide(self, evidence: Evidence) -> Decision:
-        return mixture(evidence)
+    def _decision_table(self, result: Result) -> str:
+        """The table of fitted defaults that suits these scores."""
+        return "decision" if result.held_out is None else "decision, held out"
+
+    def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
+        """Fit the map from scores to probabilities, and estimate its accuracy if that can be."""
+        calibration = Calibration(sample)
+        settings = defaults.settings(self._decision_table(result), calibration.traits)
+        decision = calibration.decide(settings, prior)
+        if result.held_out is not None:
+            self._accuracy = estimate_accuracy(calibration, decision)
+        return decision
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from labeled and unlabeled rows together.
@@ -149,11 +159,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         table = result.nodes.whole
         rescored = partial(table.take, then=result.predictor)
         scores_at = rescored if table.distributed else self.scores_.__getitem__
-        evidence = gather(result.nodes.inliers, labels, prior, scores_at, result.affinities)
-        decision = self._decide(evidence)
-        if result.held_out is not None and hasattr(self, "estimate_accuracy"):
-            decision, self._accuracy = calibrate(decision, evidence, result.held_out)
-        self._decision = decision.weighted(weights, evidence.shares)
+        sample = sample_scores(result, labels, scores_at)
+        self._decision = self._decide(sample, prior, result).weighted(weights, sample)
 
     def _label_rows(self, table: Table, labels: Labels) -> None:
         distributions = partial(_distributions, self._decision, labels)

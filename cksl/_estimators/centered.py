@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from cksl._estimators.documentation import documented
+from cksl._estimators.estimates import EstimatesAccuracy
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._geometry.base import Geometry
 from cksl._inference.checks import check_alpha, check_order
@@ -18,7 +19,7 @@ from cksl._linalg.solvers.system import System, clamped, in_units
 
 
 @documented
-class CenteredKernelClassifier(KernelClassifier):
+class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
     """Semi-supervised learning with a centered kernel (Mai & Couillet 2018).
 
     The scores f minimize fᵀ(αI − K)^order f with the labeled rows clamped, where K is the kernel

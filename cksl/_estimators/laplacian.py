@@ -9,16 +9,13 @@ from cksl._geometry.pairwise import Pairwise
 from cksl._inference import decision
 from cksl._inference.checks import check_order
 from cksl._inference.decision import Decision
-from cksl._inference.evidence import Evidence
 from cksl._inference.result import Result
+from cksl._inference.score_sample import ScoreSample
 from cksl._input.labels import Labels
 from cksl._linalg.solvers.laplacian import harmonic
+from cksl._types import Array
 
-_DECISIONS = {
-    "standard": decision.mixture,
-    "class_mass": decision.class_mass,
-    None: decision.argmax,
-}
+_PLAIN_DECISIONS = {"class_mass": decision.class_mass, None: decision.argmax}
 
 
 @documented
@@ -104,5 +101,7 @@ class LaplacianClassifier(GraphClassifier):
         check_order(self.order, result, at_order, labels)
         return result
 
-    def _decide(self, evidence: Evidence) -> Decision:
-        return _DECISIONS[self.normalization](evidence)
+    def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
+        if self.normalization == "standard":
+            return super()._decide(sample, prior, result)
+        return _PLAIN_DECISIONS[self.normalization](sample, prior)

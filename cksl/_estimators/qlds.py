@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cksl._estimators.documentation import documented
+from cksl._estimators.estimates import EstimatesAccuracy
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._geometry.base import Geometry
 from cksl._geometry.predictors import LinearPredictor
@@ -21,7 +22,7 @@ from cksl._types import Array
 
 
 @documented
-class QLDSClassifier(KernelClassifier):
+class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
     """Quadratic low-density separation (Feofanov, Tiomoko & Virmaux 2023).
 
     The weights ω minimize α_l ‖y − X_l ω‖² − α_u ‖X_u ω‖² + n λ ‖ω‖² on centered data: they fit

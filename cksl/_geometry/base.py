@@ -30,10 +30,6 @@ class Geometry(ABC):
     def extend(self, coefficients: Array) -> tuple[Predictor, Array | None]:
         """The predictor of K · coefficients, and the nodes' scores if they come cheaper here."""
 
-    @abstractmethod
-    def affinities(self, rows: Array) -> Array:
-        """The kernel, not centered, among some rows of X that are inliers."""
-
     @property
     def rank(self) -> int | None:
         """The number of features, if K is held by those."""

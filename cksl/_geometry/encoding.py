@@ -5,7 +5,6 @@ their gaps, then the 0/1 indicators of the categories. A table of finite numbers
 is, with no copy.
 """
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +17,7 @@ from cksl._geometry.readers import Category, Measure, Reader
 from cksl._input.frames import side_by_side
 from cksl._input.sheet import Sheet, read_sheet
 from cksl._input.table import Table, read_table, working_dtype
+from cksl._runtime.caller import warn
 from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map
@@ -111,10 +111,10 @@ class Encoding:
 
 def encoded(X: Any) -> Table:
     """X in any form that ``AutoClassifier`` takes, as numbers, for a public function to call."""
-    return fit_encoding(read_sheet(X), stacklevel=4)[1]
+    return fit_encoding(read_sheet(X))[1]
 
 
-def fit_encoding(sheet: Sheet, stacklevel: int = 2) -> tuple[Encoding | None, Table]:
+def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
     """The encoding and the encoded sheet. Sparse and Dask input has none, and is passed on.
 
     One warning says all that was left out or is in doubt.
@@ -130,7 +130,7 @@ def fit_encoding(sheet: Sheet, stacklevel: int = 2) -> tuple[Encoding | None, Ta
     if not len(used):
         raise ValueError(f"X has no column to learn from: {said}.")
     if notes:
-        warnings.warn(f"In X, {said}.", stacklevel=stacklevel)
+        warn(f"In X, {said}.")
     imputer = fit_imputer(numbers, rows, gaps)
     narrow = bool(levels) and _fits_float32(numbers[rows[at_random(len(rows), _SAMPLE_ROWS)]])
     names = _plain_names(sheet) if sheet.is_frame else None

@@ -14,7 +14,7 @@ from scipy import sparse
 from cksl import _core
 from cksl._geometry.scaling import Points, Scaler
 from cksl._geometry.summary import Summary
-from cksl._input.table import Table, check_finite
+from cksl._input.table import check_finite
 from cksl._linalg.operators.base import PANEL, mirror
 from cksl._linalg.operators.triangle import Triangle
 from cksl._runtime.state import saved
@@ -57,11 +57,6 @@ class Kernel:
                     "rows. Lower degree or gamma, center X, or drop its extreme rows."
                 )
         return values
-
-    def among(self, table: Table, rows: Array) -> Array:
-        """The kernel among some rows of a table's data."""
-        points = self.scaler(table.take(table.position(rows)))
-        return self.tile(points, points)
 
 
 def fit_kernel(

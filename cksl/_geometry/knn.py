@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 
-from cksl._geometry.kernels import Kernel
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import Pairwise
@@ -54,10 +53,6 @@ class NeighborGraph(Pairwise):
     @property
     def predicts_its_nodes(self) -> bool:
         return False
-
-    def affinities(self, rows: Array) -> Array:
-        # A few rows have next to no edges among them, so their dot products stand in.
-        return Kernel("linear", self.scaler).among(self.nodes.whole, rows)
 
     def to_scores(self, values: Array, nodes: Array) -> Array:
         return values / np.sqrt(self.matrix.degrees()[nodes, None])

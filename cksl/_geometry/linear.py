@@ -33,9 +33,6 @@ class MatrixFree(Geometry):
     def centered(self) -> Centered:
         return Centered(self.factor)
 
-    def affinities(self, rows: Array) -> Array:
-        return self.factor.block(self.nodes.of(rows))
-
     def extend(self, coefficients: Array) -> tuple[Predictor, Array]:
         cast = self.factor.cast
         weights = self.factor.transposed_times(cast(self.centered.project(coefficients)))

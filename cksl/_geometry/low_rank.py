@@ -197,9 +197,6 @@ class LowRank(Geometry):
     def _extremes(self) -> tuple[float, float]:
         return 0, extremes(Triangle.view(self.gram))[1]
 
-    def affinities(self, rows: Array) -> Array:
-        return self.features.kernel.among(self.nodes.whole, rows)
-
     def extend(self, coefficients: Array) -> tuple[Predictor, None]:
         weights = self.factor.T @ coefficients
         if self.features.whitening is not None:

@@ -46,9 +46,6 @@ class AllPairs(Pairwise):
     def centered(self) -> Centered:
         return Centered(self.matrix)
 
-    def affinities(self, rows: Array) -> Array:
-        return self.matrix.block(self.nodes.of(rows))
-
     def extend(self, coefficients: Array) -> tuple[Predictor, Array]:
         weights = self.matrix.cast(self.centered.project(coefficients))
         scores = self.matrix.product(weights).astype(np.float64)

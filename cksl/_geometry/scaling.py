@@ -55,9 +55,10 @@ class Points:
         """The points in runs of ``size``; kept, so that a sparse run is transposed only once."""
         if len(self) <= size:
             return [(slice(0, len(self)), self)]
-        if size not in self._tiles:
-            self._tiles[size] = [(span, self[span]) for span in spans(len(self), size)]
-        return self._tiles[size]
+        tiles = self._tiles  # read once: two threads may each make the dictionary
+        if size not in tiles:
+            tiles[size] = [(span, self[span]) for span in spans(len(self), size)]
+        return tiles[size]
 
     def dots(self, other: "Points", out: Array | None = None) -> Array:
         """The dot product of each of these points with each of the others."""

@@ -1,69 +1,59 @@
-"""Estimate accuracy from held-out labels, and make the probabilities agree with it.
+"""Estimate the accuracy on the unlabeled rows, and a 90% interval for it.
 
-The estimate is a Beta posterior. Its prior comes from the model's confidence and the agreement of
-its views, which know nothing of mistakes but have seen every row; each held-out label then counts
-as a hit or a miss.
+The start is the mean confidence on those rows, corrected by how far the held-out labels' hits fall
+short of their own confidence. That needs no random sample: hard labels are less sure as well as less
+right. The estimate and the ends of the interval each add fitted multiples of a few traits.
 """
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit
 
-from cksl._inference.decision import Decision
-from cksl._inference.evidence import Evidence
-from cksl._inference.result import HeldOut
-from cksl._input.rows import softmax
-from cksl._runtime.state import saved
+from cksl._inference import defaults
+from cksl._inference.decision import Calibration, Decision
 
-# The prior's log-odds weigh 1, the log-odds of the confidence, the agreement and the log of the
-# number of classes. They were fitted on 1,400 random tasks, and checked on the accuracy suite.
-_PRIOR = (-0.86, 0.43, 2.04, -0.42)
-_PRIOR_LABELS = 30  # its weight in the estimate
-# The interval is wider than those counts imply: the prior errs alike on all the rows of a table,
-# and held-out predictions share their training labels.
-_PRIOR_WORTH, _LABEL_WORTH = 10, 0.45
-_SHARPNESSES = (1e-3, 30)
+PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
-@saved
-@dataclass(frozen=True)
-class Accuracy:
-    """An estimate of the accuracy, and the held-out labels behind it."""
+def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float, dict[str, float]]:
+    """The starting estimate, and the traits that say how it may err."""
+    sample = calibration.sample
+    (scores, weights), (held_out, codes, _), counts = (
+        sample.population,
+        sample.held_out,
+        sample.counts,
+    )
+    probabilities = decision.probabilities(scores)
+    confidence = weights @ probabilities.max(axis=1)
 
-    estimate: float
-    hits: int
-    count: int
+    # Each label stands for its class's share of the rows, however many that class was given.
+    stands_for = ((weights @ probabilities + 0.01 / len(counts)) / counts)[codes]
+    stands_for /= stands_for.sum()
+    n = 1 / (stands_for @ stands_for) if len(codes) else 0
+    predicted = decision.probabilities(held_out)
+    sure, hits = predicted.max(axis=1), predicted.argmax(axis=1) == codes
+    trust = n / (n + PRIOR_LABELS)
+    start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, 1))
 
-    def interval(self) -> tuple[float, float]:
-        """The central 90% of the posterior, widened to hold what the labels alone say."""
-        worth = _PRIOR_WORTH + _LABEL_WORTH * self.count
-        hits, misses = worth * self.estimate, worth * (1 - self.estimate)
-        low, high = map(float, betaincinv(hits + 0.5, misses + 0.5, (0.05, 0.95)))
-        if misses < 1:  # nothing then rules out that every row is right
-            high = 1.0
-        alone = (self.hits + self.estimate) / (self.count + 1)
-        return min(low, alone, self.estimate), max(high, alone)
+    surest = stands_for * (sure >= np.median(sure)) if len(codes) else stands_for
+    singles = np.count_nonzero(counts == 1)
+    return start, {
+        "sampling": math.sqrt((start * (1 - start) + 1 / (n + 10)) / (n + 5)),
+        "untested": (1 - trust) * (start - 1 / len(counts)),
+        "unsure": (1 - trust) * (1 - start),
+        "harder": trust * (confidence - stands_for @ sure),
+        # Good and Turing's estimate of the share of classes that have no label yet.
+        "unseen": start * singles / counts.sum() * (1 - calibration.traits["even"]),
+        # Where the classes lie apart, misses among the surest labels are wrong labels.
+        "mislabeled": trust * (surest @ ~hits) * max(calibration.traits["separation"], 0) ** 2,
+        "stray": trust * stands_for @ (predicted[np.arange(len(codes)), codes] < 0.1 * sure),
+        "shifted": calibration.traits["shifted"] * start,
+    }
 
 
-def calibrate(
-    decision: Decision, evidence: Evidence, held_out: HeldOut
-) -> tuple[Decision, Accuracy]:
-    """Estimate the accuracy, and scale the logits until the mean confidence equals it."""
-    logits = decision.logits(evidence.population)
-    winners = np.arange(len(logits)), logits.argmax(axis=1)
-
-    def confidence(sharpness: float) -> float:
-        return float(softmax(sharpness * logits)[winners].mean())
-
-    # Each view's scores have variance 1, so their average has less unless they agree.
-    traits = (1, logit(min(confidence(1), 0.9999)), evidence.spread.mean(), np.log(logits.shape[1]))
-    prior, count = float(expit(np.dot(_PRIOR, traits))), len(held_out.codes)
-    hits = np.count_nonzero(decision.logits(held_out.scores).argmax(axis=1) == held_out.codes)
-    estimate = (int(hits) + _PRIOR_LABELS * prior) / (count + _PRIOR_LABELS)
-
-    low, high = _SHARPNESSES
-    for _ in range(12):  # bisection, to a quarter of a percent
-        middle = (low * high) ** 0.5
-        low, high = (middle, high) if confidence(middle) < estimate else (low, middle)
-    return decision.sharpened(low), Accuracy(estimate, int(hits), count)
+def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[float, float, float]:
+    """The estimate, and the ends of its interval."""
+    start, traits = accuracy_traits(calibration, decision)
+    found = {end: start + step for end, step in defaults.settings("accuracy", traits).items()}
+    low, estimate, high = (float(min(max(value, 0), 1)) for value in sorted(found.values()))
+    return estimate, low, high

@@ -1,27 +1,28 @@
-"""Turn raw scores into decisions: logits = scores · weights + offset.
+"""Turn raw scores into probabilities, by an affine map to logits:
 
-The bare argmax of raw scores wipes out classes with few labels, and lets two classes mask a third
-between them. So the scores of the unlabeled rows are standardized, and a Gaussian mixture with one
-shared covariance is fitted to them, starting from the class shares that are known or expected.
+    logits = sharpness · standardized scores + mixture · the mixture's log-posterior + offsets,
+
+with offsets that bring each class's mean probability to its share of the rows. Weak evidence has a
+low sharpness, and so falls back on the common class. The log of each share is a weighted sum of a
+few clues. All these settings are fitted functions of the task's traits: see ``defaults``.
 """
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from cksl._inference.evidence import Evidence
+from cksl._inference.mixture import fit_mixture
+from cksl._inference.score_sample import ScoreSample
 from cksl._input.rows import softmax
-from cksl._linalg.solvers.small import eigh
 from cksl._runtime.state import saved
 from cksl._types import Array
 
-# These were set on the accuracy suite, and checked on random tasks made from other classes.
-_FIRST_SHARPNESS = 4  # logits per standard deviation, in the guess that the mixture starts from
-_DECORRELATION = 1 / 4  # of the scores for that guess; 1/2 would whiten them, noise included
-_SHRINKAGE = 0.01
-_CAUTION = 0.5  # a mixture takes its own clusters for the classes, and is twice too sure
-_MISFIT = 0.15  # a mixture that gets this many more of the labels wrong has found other clusters
-_LEAST_VARIANCE = 0.01  # within a class, as a share of the whole
+_MATCHING_STEPS = 12
+FIRMNESS = 0.9
+_KNOWN_STEPS = 200  # for shares that the user gives, which are held exactly
+CLEAR = 0.01  # clusters are clear if the mixture's doubt is well under this
 
 
 @saved
@@ -42,100 +43,140 @@ class Decision:
         """The softmax of the logits."""
         return softmax(self.logits(scores))
 
-    def mistakes(self, evidence: Evidence) -> float:
-        """The share of the labeled rows that this gets wrong."""
-        winners = self.logits(evidence.labeled).argmax(axis=1)
-        return np.count_nonzero(winners != evidence.codes) / len(winners)
-
-    def weighted(self, class_weight: Array | str | None, shares: Array) -> "Decision":
+    def weighted(self, class_weight: Array | str | None, sample: ScoreSample) -> "Decision":
         """This decision with each class's probability multiplied by its weight."""
         if class_weight is None:
             return self
-        factors = 1 / shares if isinstance(class_weight, str) else class_weight
-        return Decision(self.weights, self.offset + np.log(factors))
+        if isinstance(class_weight, str):
+            scores, weights = sample.population
+            # The labels count too, so that a class with no unlabeled row has a finite weight.
+            sizes = len(scores) * weights @ self.probabilities(scores) + np.minimum(
+                sample.counts, 1
+            )
+            class_weight = 1 / sizes
+        return Decision(self.weights, self.offset + np.log(class_weight))
 
-    def sharpened(self, factor: float) -> "Decision":
-        """The same winners, with more or less confidence."""
-        return Decision(factor * self.weights, factor * self.offset)
+
+class Calibration:
+    """All that a decision needs of a sample: the task's ``traits``, and ``clues`` to the shares."""
+
+    def __init__(self, sample: ScoreSample) -> None:
+        self.sample, (scores, self.row_weights) = sample, sample.population
+        self.scores, labeled = sample.scaled(scores), sample.scaled(sample.labeled)
+        self.mixture = fit_mixture(self.scores, self.row_weights, labeled, sample.codes)
+        self.mixture_logits = self.scores @ self.mixture.weights + self.mixture.offset
+
+        counts, k, total = sample.counts, len(sample.counts), sample.counts.sum()
+        standardized = self.scores * (sample.unit / sample.spread)
+        winners = np.eye(k)[standardized.argmax(axis=1)] * self.row_weights[:, None]
+        won, shift = winners.sum(axis=0), _shift(sample)
+        own, correlation = _held_out_fit(sample)
+        self.clues = {
+            "count": np.log(counts),
+            "shift": np.arcsinh(shift),
+            "vote": np.log(self.mixture.votes + 0.02 / k),
+            "winners": np.log(won + 0.1 / k),
+            "margin": -np.log(np.maximum(own, 0) + 0.3),
+            "spread": np.log(sample.spread),
+        }
+        between = np.square(winners.T @ standardized).sum(axis=1) / np.maximum(won, 1e-9)
+        unevenness = np.square(counts - total / k).sum() * k / total / (k - 1)
+        self.traits = {
+            "labels": math.log(min(total / k, 200) / 10) / 2,
+            "classes": 1 - 2 / k,
+            "columns": math.log(min(sample.columns, 1000) / 100) / 2,
+            "even": math.exp(-4 * unevenness),
+            "correlation": correlation,
+            "strong": correlation**4,
+            "separation": 2 * (between.sum() / k - 0.6),
+            "clear": math.exp(-self.mixture.doubt / CLEAR) * (1 - self.mixture.misfit) ** 4,
+            "agreement": 2 * math.log(sample.unit),
+            "inflation": math.log1p(np.square(labeled).mean()) / 2,
+            "distant": math.log(min(self.mixture.distance, 1) + 0.02) / 2 + 1,
+            "shifted": math.tanh(np.square(shift).mean()),
+        }
+
+    def decide(self, settings: dict[str, float], prior: Array | None = None) -> Decision:
+        """The decision under these settings, with shares that are estimated or a ``prior``."""
+        sample, mixture = self.sample, self.mixture
+        # Between one unit for all classes and each one's own: a rare class has little spread.
+        slopes = (
+            math.exp(settings["sharpness"]) * (sample.unit / sample.spread) ** settings["own unit"]
+        )
+        trust = expit(settings["trust"])
+        blend = math.exp(settings["mixture"]) + trust**2
+        logits = self.scores * slopes + blend * self.mixture_logits
+        if prior is None:
+            logs = np.sum([settings[name] * clue for name, clue in self.clues.items()], axis=0)
+            shares = (1 - trust) * softmax(logs[None])[0] + trust * mixture.shares
+            offset = match_shares(logits, self.row_weights, shares, _MATCHING_STEPS, FIRMNESS)
+        else:
+            offset = match_shares(logits, self.row_weights, prior, _KNOWN_STEPS, 1)
+        weights = (np.diag(slopes) + blend * mixture.weights) / sample.unit
+        return Decision(weights, offset + blend * mixture.offset - sample.mean @ weights)
 
 
-def mixture(evidence: Evidence, steps: int = 3) -> Decision:
-    """The log-posterior of the Gaussian mixture, held to the shares if they are known.
+def _shift(sample: ScoreSample) -> Array:
+    """How much more of each class the scores see in the population than among the labels.
 
-    Each step of EM unmasks classes, and drifts toward clusters that are not the classes. Two
-    classes cannot mask, and take one step.
+    This is the regression estimate of the share, less the class's share of the labels, in units of
+    the latter's root.
     """
-    decision = _fit_mixture(evidence, steps)
-    if not evidence.anchored and (mistakes := decision.mistakes(evidence)) > _MISFIT:
-        anchored = _fit_mixture(replace(evidence, anchored=True), steps)
-        if anchored.mistakes(evidence) < mistakes - _MISFIT:
-            return anchored
-    return decision
+    k = len(sample.counts)
+    shares, mean = np.bincount(sample.codes) / len(sample.codes), sample.labeled.mean(axis=0)
+    own = sample.labeled[np.arange(len(sample.codes)), sample.codes] - mean[sample.codes]
+    gain = max(own.mean() / (1 - shares @ shares), 0.1 * sample.spread.mean())
+    return (sample.mean - mean) / gain * np.sqrt(k / shares)
 
 
-def _fit_mixture(evidence: Evidence, steps: int) -> Decision:
-    """EM in units of the spread. The scores stay as they are, and the small matrices are scaled."""
-    (n, k), shares, spread = evidence.population.shape, evidence.shares, evidence.spread
-    given = np.eye(k)[evidence.codes[: n - len(evidence.unlabeled)]]
-    if not evidence.shares_are_known:
-        shares = (given.sum(axis=0) + shares * (n - len(given) + 1)) / (n + 1)
-    total = evidence.covariance / spread / spread[:, None]
+def _held_out_fit(sample: ScoreSample) -> tuple[Array, float]:
+    """Each class's mean held-out score on its own labels, and the correlation of all with theirs.
 
-    def posteriors(weights: Array, offset: Array) -> Array:
-        affine = np.concatenate([weights / spread[:, None], offset[None]])
-        return softmax(evidence.deviations.T @ affine)
-
-    values, vectors = eigh(total)
-    weights = vectors * (values + 0.05) ** -_DECORRELATION @ vectors.T
-    variances = (weights * (total @ weights)).sum(axis=0)
-    weights *= _FIRST_SHARPNESS / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
-    offset = np.log(shares)
-    offset += _share_offsets(posteriors(weights, offset), shares, tol=0.02)
-    for _ in range(steps if k > 2 else 1):
-        memberships = posteriors(weights, offset)
-        memberships[: len(given)] = given
-        sums = evidence.deviations @ memberships
-        sizes = sums[-1] + 1e-3
-        means = sums[:-1] / sizes / spread[:, None]  # one column for each class
-        within = total - means * (sizes / n) @ means.T
-        within.flat[:: k + 1] += (_SHRINKAGE + k / n) * within.trace() / k + _LEAST_VARIANCE
-        weights = np.linalg.solve(within, means)
-        offset = np.log(shares) - (means * weights).sum(axis=0) / 2
-        if evidence.shares_are_known:
-            offset += _share_offsets(posteriors(weights, offset), shares, tol=1e-4)
-    weights = weights * (_CAUTION / spread[:, None])
-    return Decision(weights, _CAUTION * offset - evidence.mean @ weights)
+    A rare class lies far from the mean of the rows, so the first is a clue to its share. The second
+    is shrunk toward 0 where the labels are few.
+    """
+    (scores, codes, _), k = sample.held_out, len(sample.counts)
+    if len(codes) < 2:
+        return np.ones(k), 0.0
+    own = (scores[np.arange(len(codes)), codes] - sample.mean[codes]) / sample.spread[codes]
+    means = (np.bincount(codes, own, k) + 1) / (np.bincount(codes, minlength=k) + 1)
+    targets, scores = np.eye(k)[codes], scores - scores.mean(axis=0)
+    targets -= targets.mean(axis=0)
+    correlation = np.vdot(scores, targets) / (np.linalg.norm(scores) * np.linalg.norm(targets) or 1)
+    return means, float(correlation) * len(codes) / (len(codes) + 10)
 
 
-def _share_offsets(odds: Array, shares: Array, tol: float) -> Array:
-    """What to add to the logits for mean probabilities of ``shares``, by Sinkhorn's iteration."""
-    factors, sizes = np.ones(len(shares)), shares * len(odds)
-    for _ in range(int(2 / tol**0.5)):
-        change = sizes / (factors * (1 / (odds @ factors) @ odds) + 1e-30)
-        factors = np.minimum(np.maximum(factors * change, 1e-30), 1e30)
-        if abs(change - 1).max() < tol:
-            break
+def match_shares(
+    logits: Array, weights: Array, shares: Array, steps: int, firmness: float
+) -> Array:
+    """Offsets that bring the mean probabilities toward the shares, by Sinkhorn's iteration.
+
+    A ``firmness`` under 1 bounds the offsets, so that a wrong share cannot cut into a clear cluster.
+    """
+    odds, factors = softmax(logits) + 1e-100, shares**firmness
+    for _ in range(steps):
+        factors = (shares / (weights / (odds @ factors) @ odds)) ** firmness
+        factors = np.maximum(factors / factors.max(), 1e-100)
     return np.log(factors)
 
 
-def class_mass(evidence: Evidence) -> Decision:
+def class_mass(sample: ScoreSample, prior: Array | None) -> Decision:
     """Scale each class's scores so that their sum is in proportion to its share, or equal."""
-    mass = evidence.mean
-    if mass.min() <= 0:
+    if sample.mean.min() <= 0:
         raise ValueError(
             "normalization='class_mass' needs each class's scores to have a positive sum, and "
             "they do not. Use normalization='standard', or a lower order."
         )
-    return _scaled(evidence, (evidence.shares if evidence.shares_are_known else 1) / mass)
+    return _scaled(sample, (1 if prior is None else prior) / sample.mean)
 
 
-def argmax(evidence: Evidence) -> Decision:
+def argmax(sample: ScoreSample, prior: Array | None) -> Decision:
     """Let the largest raw score win."""
-    if evidence.shares_are_known:
+    if prior is not None:
         raise ValueError("class_prior has no effect with normalization=None; drop one of them.")
-    return _scaled(evidence, np.ones_like(evidence.shares))
+    return _scaled(sample, np.ones_like(sample.mean))
 
 
-def _scaled(evidence: Evidence, factors: Array) -> Decision:
-    sharpness = _CAUTION * _FIRST_SHARPNESS / (evidence.spread * factors).mean()
-    return Decision(np.diag(factors), 0 * factors).sharpened(sharpness)
+def _scaled(sample: ScoreSample, factors: Array) -> Decision:
+    """Two logits for each standard deviation: only the winners mean much in these decisions."""
+    return Decision(np.diag(2 * factors / (sample.spread * factors).mean()), 0 * factors)

@@ -72,7 +72,8 @@ def hold_out(
         values = solved(chosen := sample(_MOST_SOLVED))
     values = problem.geometry.to_scores(values, problem.nodes[chosen])
     usable = np.bincount(codes[firsts], minlength=scores.shape[1])[codes[chosen]] > 1
-    return HeldOut(values[usable], codes[chosen][usable])
+    rows = problem.geometry.nodes.table.original(problem.nodes[chosen])
+    return HeldOut(values[usable], codes[chosen][usable], rows[usable])
 
 
 def solved_response(problem: Problem, system: System, chosen: Array, tol: float | str) -> Array:

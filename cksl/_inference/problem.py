@@ -1,6 +1,5 @@
 """Bind labels to a geometry: which nodes have one, their targets, and which nodes they reach."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -34,7 +33,6 @@ class Problem(Generic[G]):
     nodes: Array
     labeled: Array
     targets: Array
-    affinities: Callable[[Array], Array]
     unreached: int = 0  # rows that no path joins to a label
 
     def expand(self, coefficients: Array, held_out: HeldOut | None = None) -> Result:
@@ -42,7 +40,7 @@ class Problem(Generic[G]):
         nodes, (predictor, scores) = self.geometry.nodes, self.geometry.extend(coefficients)
         if scores is not None and not self.geometry.predicts_its_nodes:
             predictor = nodes.matching(scores, self.labeled, predictor)
-        return Result(predictor, nodes, scores, self.affinities, self.unreached, held_out=held_out)
+        return Result(predictor, nodes, scores, self.unreached, held_out=held_out)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +54,7 @@ class GraphProblem(Problem[Pairwise]):
         """The result that has these scores, and gives a new row the mean of its neighbors'."""
         nodes = self.geometry.nodes
         predictor = nodes.matching(scores, self.labeled, self.geometry.average(scores))
-        return Result(predictor, nodes, scores, self.affinities, self.unreached)
+        return Result(predictor, nodes, scores, self.unreached)
 
 
 def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:
@@ -75,7 +73,7 @@ def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:
     unreached = 0
     if isinstance(geometry, Pairwise) and not geometry.connected:
         unreached = geometry.nodes.count_rows(~geometry.matrix.reached(labeled))
-    return Problem(geometry, labeled, labeled, targets, geometry.affinities, unreached)
+    return Problem(geometry, labeled, labeled, targets, unreached)
 
 
 def bind_graph(geometry: Pairwise, labels: Labels) -> GraphProblem:
@@ -86,12 +84,12 @@ def bind_graph(geometry: Pairwise, labels: Labels) -> GraphProblem:
             "kernel='knn' or 'rbf', or CenteredKernelClassifier."
         )
     labeled, one_hot = _label_nodes(geometry.nodes, labels)
-    components, affinities = geometry.matrix.components(labeled), geometry.affinities
+    components = geometry.matrix.components(labeled)
     if unreached := geometry.nodes.count_rows(components < 0):
         kept = np.flatnonzero(components >= 0)
         geometry, components = geometry.only(kept), components[kept]
         labeled = np.searchsorted(kept, labeled)
-    problem = geometry, labeled, labeled, one_hot - one_hot.mean(axis=0), affinities, unreached
+    problem = geometry, labeled, labeled, one_hot - one_hot.mean(axis=0), unreached
     return GraphProblem(*problem, components=components, one_hot=one_hot)
 
 
@@ -118,4 +116,4 @@ def _bind_low_rank(
         rotated, rotated_targets = geometry.rotate(labeled[rest], targets[rest])
         leading, wanted = np.r_[leading, rotated], np.r_[wanted, rotated_targets]
     geometry = replace(geometry, leading=leading)
-    return Problem(geometry, labeled[apart], np.arange(len(wanted)), wanted, geometry.affinities)
+    return Problem(geometry, labeled[apart], np.arange(len(wanted)), wanted)

@@ -1,6 +1,5 @@
 """What a method hands back to its estimator."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from cksl._geometry.nodes import Nodes
@@ -13,6 +12,7 @@ class HeldOut(NamedTuple):
 
     scores: Array
     codes: Array
+    rows: Array  # of X
 
 
 class Result(NamedTuple):
@@ -21,10 +21,10 @@ class Result(NamedTuple):
     predictor: Predictor
     nodes: Nodes
     scores: Array | None  # of the nodes; None if they cost no less than the predictor's
-    affinities: Callable[[Array], Array]  # the kernel among some rows of X
     unreached: int  # rows that no path joins to a label
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None
+    place: Predictor | None = None  # gives new rows their coordinates in the layout
 
     def row_scores(self) -> Array:
         """The scores of every row of X; lazy if X is a Dask array."""

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from scipy.special import betaincinv
+
 _PARTS = {
     "Frame": "Scaler",
     "BoostedKernelScorer": "BoostedKernelPredictor",
@@ -21,11 +24,24 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     if "_scorer" in state:
         state["_predictor"] = _renamed(state.pop("_scorer"))
         state["_fitted"] = [name for name in state if name.endswith("_") or name in _PRIVATE]
+    if "_accuracy" in state:
+        state["_accuracy"] = _with_interval(**state["_accuracy"])
     return state
+
+
+def _with_interval(estimate: float, hits: int, count: int, **_: Any) -> tuple[float, float, float]:
+    """Format 1 holds the counts behind the interval of the accuracy, and not its ends."""
+    worth = 10 + 0.45 * count
+    right, wrong = worth * estimate, worth * (1 - estimate)
+    low, high = map(float, betaincinv(right + 0.5, wrong + 0.5, (0.05, 0.95)))
+    alone = (hits + estimate) / (count + 1)
+    return estimate, min(low, alone, estimate), 1.0 if wrong < 1 else max(high, alone)
 
 
 def _renamed(value: Any) -> Any:
     if type(value) is dict and "cksl.part" in value:
         fields = {_FIELDS.get(name, name): _renamed(field) for name, field in value.items()}
+        if value["cksl.part"] == "BoostedKernelScorer":  # it had no slope for a row's length
+            fields["slopes"] = np.pad(fields["slopes"], ((0, 1), (0, 0)))
         return fields | {"cksl.part": _PARTS.get(value["cksl.part"], value["cksl.part"])}
     return tuple(map(_renamed, value)) if type(value) is tuple else value

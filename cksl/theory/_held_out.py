@@ -14,11 +14,12 @@ from functools import partial
 import numpy as np
 from scipy.special import erfcx, ndtri
 
-from cksl._inference.decision import mixture
-from cksl._inference.evidence import gather
+from cksl._inference import defaults
+from cksl._inference.decision import Calibration
 from cksl._inference.held_out import solved_response
 from cksl._inference.leave_one_out import leave_groups_out
 from cksl._inference.problem import Problem
+from cksl._inference.score_sample import sample_scores
 from cksl._inference.selection import LabelSample, choose_alpha
 from cksl._input.labels import Labels
 from cksl._linalg.solvers.solve import solve
@@ -76,8 +77,9 @@ def first_share(problem: Problem, labels: Labels, alpha: float) -> float:
     system = qlds(problem.geometry.centered, problem.labeled, alpha, 0, 1)
     result = problem.expand(system.coefficients(solve(system, problem.targets).f))
     scores_at = partial(result.nodes.whole.take, then=result.predictor)
-    evidence = gather(result.nodes.inliers, labels, None, scores_at, result.affinities)
-    return float(mixture(evidence).probabilities(evidence.population)[:, 0].mean())
+    calibration = Calibration(sample_scores(result, labels, scores_at))
+    decision = calibration.decide(defaults.settings("decision", calibration.traits))
+    return float(decision.probabilities(calibration.sample.unlabeled)[:, 0].mean())
 
 
 def measure_separations(problem: Problem, labels: Labels, alpha: float) -> Separations:

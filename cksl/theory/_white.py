@@ -23,7 +23,8 @@ _MOST_ROWS = 512  # their eigenvalues take about as long as a fit
 def has_one_spike_at_most(geometry: Geometry) -> bool:
     """Whether white noise explains every eigenvalue but the top one, in a sample of the rows."""
     inliers, p = geometry.nodes.inliers, geometry.nodes.table.p
-    gram = geometry.affinities(inliers.original(at_random(inliers.n, _MOST_ROWS))).astype(float)
+    points = geometry.nodes.summary.scaler()(inliers.take(at_random(inliers.n, _MOST_ROWS)))
+    gram = points.dots(points).astype(float)
     gram -= gram.mean(axis=0)
     rest = np.linalg.eigvalsh(gram - gram.mean(axis=1, keepdims=True))[:-1]
     return p == 1 or len(rest) < 3 or rest[-1] <= rest.sum() * _noise_edge(len(rest) - 1, p - 1)

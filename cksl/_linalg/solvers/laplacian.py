@@ -105,12 +105,17 @@ def eigenmap(
 ) -> Array:
     """Least squares on the ``count`` smoothest nonconstant eigenvectors of the Laplacian.
 
-    Where the graph has several ``components``, the contrasts between them are used as well.
+    Where the graph has several ``components``, their indicators are used as well.
     """
     lap = laplacian(w, kind)
     null = (components[:, None] == np.arange(components.max() + 1)) * lap.null[:, None]
     null /= np.linalg.norm(null, axis=0)
     smooth = top_eigenvectors(lap.normalized, null, min(count, w.n - null.shape[1]))
-    contrasts = null @ np.linalg.svd((lap.null @ null)[None])[2][1:].T
-    features = np.c_[contrasts, smooth] / lap.t[:, None]
-    return features @ np.linalg.lstsq(features[rows], targets, rcond=1e-8)[0]
+    # Where the labels are too few to settle every weight, the least-squares solution of least norm
+    # then leaves the work to the components.
+    features = np.c_[1e3 * null, smooth] if null.shape[1] > 1 else smooth
+    features = features / lap.t[:, None]
+    return (
+        features
+        @ np.linalg.lstsq(features[rows], targets, rcond=1e-11 if null.shape[1] > 1 else 1e-8)[0]
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from cksl._geometry.predictors import KERNEL_BLOCK
 from cksl._geometry.scaling import Points
-from cksl._inference.ensemble.spaces import Space
+from cksl._geometry.views.spaces import Space
 from cksl._input.rows import squared_norms
 from cksl._input.table import Table
 from cksl._runtime.threads import even_spans, parallel_map
@@ -15,7 +15,7 @@ from cksl._types import Array
 
 
 @dataclass(frozen=True)
-class Placed:
+class TableInSpace:
     """``table`` in ``space``. If the space was fitted to all its rows, they are ``held``."""
 
     table: Table

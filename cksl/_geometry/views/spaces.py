@@ -16,7 +16,7 @@ from scipy import sparse
 
 from cksl._geometry.scaling import Points, Scaler
 from cksl._geometry.summary import Summary, summarize
-from cksl._inference.ensemble.scatter import Scatter, less_shift
+from cksl._geometry.views.scatter import Scatter, less_shift
 from cksl._input.rows import times, with_data
 from cksl._input.table import Table
 from cksl._runtime.state import saved

@@ -1,8 +1,8 @@
 """Keep the cost of a fit from growing with the number of labels.
 
-A view pays for each label it regresses on. Beyond a limit, labels of one class are pooled, and a
-group counts as one observation of the mean score of its rows. Within the limit every group is one
-label, and the regression is exact.
+A view pays for each label that it regresses on. Beyond a limit, labels of one class are pooled, and
+a group counts as one observation of the mean score of its nodes. Within the limit every group is
+one label, and the regression is exact.
 """
 
 from dataclasses import dataclass
@@ -32,21 +32,18 @@ def fair_order(codes: Array, rng: np.random.Generator) -> Array:
 
 @dataclass(frozen=True)
 class Groups:
-    """The label at ``rows[i]`` is in the group ``member[i]``, of the class ``codes[member[i]]``."""
+    """Label i is in group ``member[i]``. Group g has the class ``codes[g]``."""
 
-    rows: Array
     member: Array
     codes: Array
+    averaging: Any  # the sparse groups × nodes matrix that takes each group's mean
 
     @classmethod
-    def deal(cls, rows: Array, codes: Array, limit: int) -> Self:
-        """Deal each class's labels into its share of about ``limit`` groups."""
+    def deal(cls, nodes: Array, codes: Array, limit: int, n: int) -> Self:
+        """Deal each class's labels into its share of about ``limit`` groups, among n nodes."""
         counts = np.bincount(codes)
         sizes = np.minimum(np.maximum(limit * counts // len(codes), _LEAST_GROUPS), counts)
         member = (np.cumsum(sizes) - sizes)[codes] + _ranks(codes) % sizes[codes]
-        return cls(rows, member, np.repeat(np.arange(len(counts)), sizes))
-
-    def averaging(self, dtype: Any) -> Any:
-        """The sparse groups × labels matrix that takes each group's mean."""
-        weights = (1 / np.bincount(self.member)).astype(dtype)[self.member]
-        return sparse.csr_array((weights, (self.member, np.arange(len(self.member)))))
+        weights = 1 / np.bincount(member)[member]
+        averaging = sparse.csr_array((weights, (member, nodes)), shape=(sizes.sum(), n))
+        return cls(member, np.repeat(np.arange(len(counts)), sizes), averaging)

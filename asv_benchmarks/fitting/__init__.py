@@ -1,0 +1,1 @@
+"""Derive the coefficients of ``cksl/_inference/defaults.toml``."""

@@ -1,0 +1,57 @@
+"""The cases that the defaults are fitted on, and how much each counts.
+
+The benchmarks use other seeds, and the 34 check tasks are not here at all.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from asv_benchmarks.datasets import load, load_graph
+from asv_benchmarks.suite import made_up, wide
+from asv_benchmarks.suite.situations import situations
+from asv_benchmarks.suite.wide import Case
+
+SEED = 1000
+MADE_UP = [f"{kind} {i}" for kind in made_up.KINDS for i in range(3)]
+GRAPHS = ["graph cora", "graph citeseer", "graph cora_ml"]
+SOURCES = [*wide.KINDS, *MADE_UP]
+
+# For each source: the number of cases of a situation, and what they weigh together.
+_SITUATIONS = {
+    "other shares": (4, 0.25),
+    "arbitrary counts": (2, 0.06),
+    "some classes": (2, 0.08),
+    "another batch": (1, 0.03),
+    "foreign cluster": (1, 0.03),
+    "unseen classes": (2, 0.03),
+    "suggested": (2, 0.08),
+    "wrong labels": (2, 0.04),
+}
+_WEIGHTS = {name: weight for name, (_, weight) in _SITUATIONS.items()}
+_WEIGHTS |= {"random": 1, "equal": 0.4, "blobs": 4, "gaussians": 2, "curves": 3, "spreads": 0.5}
+
+
+def fold(source: str) -> int:
+    """Return the fold of a source."""
+    return int(source[-1]) if source in MADE_UP else wide.fold(source.removeprefix("graph "))
+
+
+def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
+    """Yield the cases of one source. Each budget of a data set counts alike."""
+    if source in MADE_UP:
+        cases = list(made_up.made_up(source, SEED, 10 if source.startswith("spreads") else 30))
+    elif source in GRAPHS:
+        name = source.removeprefix("graph ")
+        cases = list(wide.draws(source, load_graph(name), load(name)[1], SEED, 4))
+    else:
+        X, y = wide.prepared(source)
+        counts = {name: count for name, (count, _) in _SITUATIONS.items()}
+        draws = wide.draws(source, X, y, SEED, 4 if y.max() < 4 else 2)
+        cases = [*draws, *situations(source, X, y, SEED, counts)]
+    drawn = np.isin([case.situation for case in cases], ["random", "equal"])
+    keys = [(case.situation, case.budget * even) for case, even in zip(cases, drawn, strict=True)]
+    sizes, budgets = Counter(keys), Counter(situation for situation, _ in set(keys))
+    for case, key in zip(cases, keys, strict=True):
+        yield case, _WEIGHTS[case.situation] / sizes[key] / budgets[case.situation]

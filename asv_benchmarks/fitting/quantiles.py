@@ -1,0 +1,35 @@
+"""Fit the estimate of the accuracy and the ends of its interval, by quantile regression."""
+
+import numpy as np
+from sklearn.linear_model import QuantileRegressor
+
+from asv_benchmarks.fitting.newton import Table
+from asv_benchmarks.fitting.records import DecisionRecord
+from cksl._inference.accuracy import accuracy_traits
+
+# A little wider than 90%, since the data sets that it is fitted on are fewer than those it meets.
+_QUANTILES = {"low": 0.045, "estimate": 0.5, "high": 0.955}
+# The interval must hold in these situations by themselves, and they are rare among the cases.
+_STRESSED = {"equal": 1.5, "suggested": 3, "unseen classes": 8, "wrong labels": 5}
+
+
+def observe(record: DecisionRecord, settings: dict[str, float]) -> tuple[dict, float, float]:
+    """Return a record's traits, by how much its accuracy exceeds the start, and its weight."""
+    decision = record.calibration.decide(settings)
+    start, traits = accuracy_traits(record.calibration, decision)
+    known = record.situation != "foreign cluster"  # no interval can speak for rows of no class
+    accuracy = np.mean(decision.logits(record.sample.unlabeled).argmax(axis=1) == record.truth)
+    return traits, accuracy - start, known * record.weight * _STRESSED.get(record.situation, 1)
+
+
+def fit_quantiles(table: Table, observed: list[tuple[dict, float, float]]) -> Table:
+    """Return the table with the coefficients that fit these observations."""
+    traits, errors, weights = zip(*observed, strict=True)
+
+    def line(end: str) -> dict[str, float]:
+        X = [[own[name] for name in table[end]] for own in traits]
+        model = QuantileRegressor(quantile=_QUANTILES[end], alpha=1e-5, fit_intercept=False)
+        coefficients = model.fit(X, errors, sample_weight=weights).coef_
+        return dict(zip(table[end], np.round(coefficients, 3).tolist(), strict=True))
+
+    return {end: line(end) for end in table}

@@ -1,0 +1,79 @@
+"""Made-up tasks whose right answer is known, of kinds that real data sets seldom show cleanly."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.datasets import make_circles, make_moons
+
+from asv_benchmarks.suite.wide import Case, at_random, by_class, case, generator
+
+Generator = np.random.Generator
+Data = tuple[np.ndarray, np.ndarray]
+
+
+def _classes(rng: Generator, k: int, uneven: float) -> np.ndarray:
+    shares = np.exp(rng.choice([0, uneven]) * rng.uniform(size=k))
+    return np.repeat(
+        np.arange(k), 8 + (rng.choice([150, 500, 1500]) * shares / shares.sum()).astype(int)
+    )
+
+
+def blobs(rng: Generator) -> Data:
+    """Classes far apart, in a row or scattered, with shares up to about 100 to 1."""
+    k, p = rng.choice([2, 2, 3, 5, 8]), rng.choice([2, 5, 10, 50, 200])
+    y, distance = _classes(rng, k, 7), rng.uniform(10, 30)
+    centers = np.outer(np.arange(k), np.ones(p)) if rng.random() < 0.4 else rng.normal(size=(k, p))
+    gaps = np.linalg.norm(centers[:, None] - centers, axis=2)
+    return rng.normal(size=(len(y), p)) + centers[y] * distance / gaps[gaps > 0].min(), y
+
+
+def gaussians(rng: Generator) -> Data:
+    """Classes that overlap, in few dimensions or in the many of the papers' model."""
+    k, p = rng.choice([2, 2, 2, 3, 6]), rng.choice([6, 30, 200, 600])
+    y = _classes(rng, k, 2.5)
+    distance = rng.uniform(2.5, 6) * max(p / len(y), 1) ** 0.25
+    centers = np.linalg.qr(rng.normal(size=(p, k)))[0].T * distance / 2**0.5
+    return rng.normal(size=(len(y), p)) + centers[y], y
+
+
+def curves(rng: Generator) -> Data:
+    """Moons, rings or spirals, some turned into more dimensions."""
+    n, seed, shape = rng.choice([200, 600, 2000]), rng.integers(2**31), rng.integers(4)
+    if shape == 0:
+        X, y = make_moons(n, noise=rng.uniform(0.02, 0.1), random_state=seed)
+    elif shape < 3:
+        factor = rng.uniform(0.3, 0.8)
+        X, y = make_circles(
+            n, noise=rng.uniform(0, 0.1) * (1 - factor), factor=factor, random_state=seed
+        )
+    else:
+        y, turn = (
+            np.arange(3 * n) % 2,
+            np.sqrt(rng.uniform(0.05, 1, 3 * n)) * rng.uniform(2, 5) * np.pi,
+        )
+        X = turn[:, None] * np.c_[np.cos(turn + np.pi * y), np.sin(turn + np.pi * y)]
+        X += 0.2 * rng.normal(size=X.shape)
+    if rng.random() < 0.3:
+        X = X @ np.linalg.qr(rng.normal(size=(rng.choice([5, 30]), 2)))[0].T
+    return X, y
+
+
+def spreads(rng: Generator) -> Data:
+    """Two classes with one mean."""
+    y, p = _classes(rng, 2, 4), rng.choice([10, 60, 300])
+    return rng.normal(size=(len(y), p)) * np.where(y, rng.uniform(2, 5), 1)[:, None], y
+
+
+KINDS = {function.__name__: function for function in (blobs, gaussians, curves, spreads)}
+
+
+def made_up(name: str, seed: int, count: int) -> Iterator[Case]:
+    """Yield two draws on each of ``count`` tables of the kind that ``name`` starts with."""
+    kind = name.split()[0]
+    for i in range(count):
+        rng = generator(name, seed, i)
+        X, y = KINDS[kind](rng)
+        for draw in (at_random, by_class):
+            most = np.bincount(y).min() // 2 if draw is by_class else len(y) // (4 * (y.max() + 1))
+            budget = min(rng.choice([10, 30] if kind == "spreads" else [1, 1, 2, 2, 5, 20]), most)
+            yield case(name, kind, budget, X, y, draw(y, budget, rng))

@@ -1,0 +1,122 @@
+"""Ways in which users' labels and rows are not a clean random sample, made from any data set.
+
+Each function takes a data set and a budget of labels per class, and returns a ``Case``.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+import cksl
+from asv_benchmarks.datasets import Matrix
+from asv_benchmarks.suite.wide import MOST_LABELED, Case, at_random, by_class, case, generator
+
+Generator = np.random.Generator
+Made = tuple[Matrix, np.ndarray, np.ndarray]  # the rows, their classes, and the labeled ones
+
+
+def other_shares(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A few of the classes, in shares drawn anew."""
+    classes = rng.permutation(y.max() + 1)[: rng.choice([2, 2, 3, 5])]
+    sizes, shares = (
+        np.bincount(y)[classes],
+        rng.dirichlet(np.full(len(classes), rng.choice([2, 50]))),
+    )
+    counts = np.zeros(y.max() + 1, int)
+    counts[classes] = np.maximum(shares * (sizes / shares).min(), 6)
+    rows = by_class(y, counts, rng)
+    y = np.unique(y[rows], return_inverse=True)[1]
+    budget = max(min(budget, len(y) // (4 * len(classes))), 1)
+    equal = rng.random() < 0.3 and budget < np.bincount(y).min() / 2
+    return X[rows], y, (by_class if equal else at_random)(y, budget, rng)
+
+
+def arbitrary_counts(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Label counts that have nothing to do with the shares."""
+    counts = np.rint(budget * np.exp(rng.normal(size=y.max() + 1))).astype(int)
+    return X, y, by_class(y, np.clip(counts, 1, np.bincount(y) // 2), rng)
+
+
+def some_classes(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Unlabeled rows from only some of the classes."""
+    labeled, k = by_class(y, np.minimum(budget, np.bincount(y) // 2), rng), y.max() + 1
+    present = rng.choice(k, rng.integers(1, k // 2 + 1), replace=False, p=np.bincount(y) / len(y))
+    rows = np.r_[labeled, np.setdiff1d(np.flatnonzero(np.isin(y, present)), labeled)]
+    return X[rows], y[rows], np.arange(len(labeled))
+
+
+def another_batch(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Every unlabeled row is shifted alike, by half to one standard deviation in each column."""
+    X, labeled = X.toarray() if sparse.issparse(X) else X, at_random(y, budget, rng)
+    shifted = X + rng.uniform(0.5, 1) * X.std(axis=0) * rng.normal(size=X.shape[1])
+    shifted[labeled] = X[labeled]
+    return shifted, y, labeled
+
+
+def foreign_cluster(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A fifth more rows, which lie apart and belong to no class."""
+    X, labeled = X.toarray() if sparse.issparse(X) else X, at_random(y, budget, rng)
+    mixed = rng.permuted(X, axis=0)[: len(X) // 5]
+    foreign = mixed + rng.uniform(1, 3) * X.std(axis=0) * rng.normal(size=X.shape[1])
+    return np.r_[X, foreign], np.r_[y, np.full(len(foreign), y.max() + 1)], labeled
+
+
+def unseen_classes(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Labels purely at random, so that rare classes may have none."""
+    rows = rng.permutation(len(y))
+    second = np.flatnonzero(y[rows] != y[rows[0]])[0]
+    return X, y, rows[: max(min(budget, 3) * (y.max() + 1), second + 1)]
+
+
+def suggested(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A fifth of the labels at random, and the rest from four rounds of ``suggest``."""
+    labeled, model = at_random(y, max(budget // 5, 1), rng), cksl.AutoClassifier(warm_start=True)
+    batch = max((budget * (y.max() + 1) - len(labeled)) // 4, 1)
+    for _ in range(4):
+        labeled = np.r_[labeled, model.fit(X, case("", "", 0, X, y, labeled).y).suggest(batch)]
+    return X, y, labeled
+
+
+def copied_labels(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Every labeled row is there twice."""
+    labeled = at_random(y, budget, rng)
+    rows = np.r_[: len(y), labeled]
+    return X[rows], y[rows], np.r_[labeled, len(y) : len(rows)]
+
+
+def wrong_labels(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A fifth of the labels name another class."""
+    labeled, y, k = at_random(y, budget, rng), y.copy(), y.max() + 1
+    wrong = rng.choice(labeled[k:], len(labeled) // 5, replace=False)
+    y[wrong] = (y[wrong] + rng.integers(1, k, len(wrong))) % k
+    return X, y, labeled
+
+
+SITUATIONS: dict[str, Callable[..., Made]] = {
+    function.__name__.replace("_", " "): function
+    for function in (
+        other_shares,
+        arbitrary_counts,
+        some_classes,
+        another_batch,
+        foreign_cluster,
+        unseen_classes,
+        suggested,
+        copied_labels,
+        wrong_labels,
+    )
+}
+
+
+def situations(
+    name: str, X: Matrix, y: np.ndarray, seed: int, counts: dict[str, int]
+) -> Iterator[Case]:
+    """Yield so many cases of each named situation, at budgets of 5, 20, 2 and 50 in turn."""
+    for situation, count in counts.items():
+        for i in range(count):
+            budget = min((5, 20, 2, 50)[i % 4], int(MOST_LABELED / 2 * len(y) / (y.max() + 1)))
+            rng = generator(name + situation, seed, i)
+            made = case(name, situation, budget, *SITUATIONS[situation](X, y, budget, rng))
+            yield replace(made, truth=y) if situation == "wrong labels" else made

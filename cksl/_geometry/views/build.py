@@ -1,0 +1,151 @@
+"""List the views of a table: a kernel and a graph, in each of two spaces."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cksl._geometry.neighbors import EXACT_ROWS, Neighbors, rerank
+from cksl._geometry.nodes import Nodes
+from cksl._geometry.predictors import NeighborPredictor
+from cksl._geometry.scaling import Points
+from cksl._geometry.summary import Summary, summarize
+from cksl._geometry.views.base import View
+from cksl._geometry.views.graph import GraphView
+from cksl._geometry.views.kernel import KernelView
+from cksl._geometry.views.layout import Layout
+from cksl._geometry.views.spaces import (
+    Components,
+    Space,
+    plain_space,
+    principal_components,
+    standardized_space,
+)
+from cksl._geometry.views.table_in_space import TableInSpace
+from cksl._input.table import Table
+from cksl._linalg.operators.graph import neighbor_graph
+from cksl._runtime.sampling import at_random
+from cksl._runtime.threads import parallel_map
+from cksl._types import Array, Rows
+
+STANDARDIZED_AXES, STANDARDIZED_NEIGHBORS = 30, 15
+PLAIN_AXES, PLAIN_NEIGHBORS = 40, 10
+MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
+_PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
+_FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
+_DOUBLE_ROWS = 4096  # up to here, float32 would save no time worth having
+_DIGITS = 1e3  # how much longer than its rounding error the typical edge must be
+
+
+@dataclass(frozen=True)
+class Views:
+    """All that ``AutoClassifier`` knows of X before it sees y."""
+
+    nodes: Nodes
+    by_name: dict[str, View]
+    standardized: Components
+    layout: Layout
+    reduced: list[Points]  # the nodes' components in each space of the layout
+    seed: int  # for the samples of a fit, so that a warm one draws as a cold one does
+
+    @property
+    def dimensions(self) -> float:
+        """How many of the standardized components it takes to hold nearly all their variance."""
+        variances = self.standardized.variances
+        return float(np.sum(variances / (variances + 0.01 * variances[0])))
+
+
+@dataclass(frozen=True)
+class _SpaceViews:
+    """The views in one space, and whether its precision was enough to tell neighbors apart."""
+
+    by_name: dict[str, View]
+    components: Components
+    reduced: Points
+    precise: bool
+
+
+def build_views(nodes: Nodes, rng: np.random.Generator) -> Views:
+    """The views of the nodes. Their spaces are fitted to a sample of them."""
+    table, sample = nodes.table, nodes.summary
+    seed, *seeds = rng.integers(2**32, size=3).tolist()
+    if table.n < nodes.inliers.n or table.n > _FITTING_ROWS:
+        sample = summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
+
+    def in_space(i: int) -> _SpaceViews:
+        build = partial((_standardized, _plain)[i], table, sample)
+        dtype = table.dtype if table.n <= _DOUBLE_ROWS else np.dtype(np.float32)
+        views = build(dtype, np.random.default_rng(seeds[i]))
+        if not views.precise and dtype != table.dtype:
+            views = build(table.dtype, np.random.default_rng(seeds[i]))
+        return views
+
+    # Each step on a large table keeps all the threads busy by itself.
+    first, second = parallel_map(in_space, range(2), quick=table.n > _FITTING_ROWS)
+    reduced = [first.reduced, second.reduced]
+    layout = Layout.fitted([first.components, second.components], reduced)
+    return Views(nodes, first.by_name | second.by_name, first.components, layout, reduced, seed)
+
+
+def _standardized(
+    table: Table, sample: Summary, dtype: np.dtype, rng: np.random.Generator
+) -> _SpaceViews:
+    """The views of the standardized columns."""
+    placed, components, reduced = _reduce(
+        table, *standardized_space(sample, dtype, rng), STANDARDIZED_AXES, rng
+    )
+    graph, precise = _graph(components, reduced, _nearest(reduced, STANDARDIZED_NEIGHBORS))
+    views = {
+        "standardized kernel": KernelView(placed, components),
+        "standardized components": graph,
+    }
+    return _SpaceViews(views, components, reduced, precise)
+
+
+def _plain(table: Table, sample: Summary, dtype: np.dtype, rng: np.random.Generator) -> _SpaceViews:
+    """The views of the columns in their own units."""
+    placed, components, reduced = _reduce(table, *plain_space(sample, dtype), PLAIN_AXES, rng)
+    suffice = components.variances.sum() > MOST_VARIANCE * components.total
+    if table.p > PLAIN_AXES and (suffice or (table.sparse and table.n > EXACT_ROWS)):
+        name = "components"
+        graph, precise = _graph(components, reduced, _nearest(reduced, PLAIN_NEIGHBORS))
+    else:
+        name, points = "rows", placed.points()
+        if table.p <= PLAIN_AXES or table.sparse or table.n <= _DOUBLE_ROWS:
+            neighbors = _nearest(points, PLAIN_NEIGHBORS)
+        else:
+            proposed = _nearest(reduced, _PROPOSALS * PLAIN_NEIGHBORS)[1]
+            neighbors = rerank(points, proposed, PLAIN_NEIGHBORS)
+        graph, precise = _graph(components.space, points, neighbors)
+    views = {"kernel": KernelView(placed, components), name: graph}
+    return _SpaceViews(views, components, reduced, precise)
+
+
+def _reduce(
+    table: Table, space: Space, sample: Points, axes: int, rng: np.random.Generator
+) -> tuple[TableInSpace, Components, Points]:
+    """The table in a space, the principal components of a sample there, and every row's."""
+    components = principal_components(space, sample, axes, rng)
+    placed = TableInSpace(table, space, sample if len(sample) == table.n else None)
+    return placed, components, components.last(placed.map(components.along_axes, "placing"))
+
+
+def _nearest(points: Points, k: int) -> tuple[Array, Array]:
+    """k neighbors, or fewer on a small table, where they would reach across its clusters."""
+    fewer = round(k * (math.log2(len(points)) - 1.5) / 8.5)
+    return Neighbors(points).among_themselves(max(min(k, fewer, (len(points) + 1) // 3), 1))
+
+
+def _graph(
+    place: Callable[[Rows], Points], points: Points, neighbors: tuple[Array, Array]
+) -> tuple[GraphView, bool]:
+    """The view of these neighbors, and whether their distances stand clear of rounding."""
+    squares, indices = neighbors
+    rounding = np.finfo(squares.dtype).eps ** 2
+    radii = np.maximum(squares.max(axis=1), rounding)
+    graph = neighbor_graph(squares, indices, denser_end=True)
+    interpolate = partial(NeighborPredictor, place, points, k=indices.shape[1])
+    precise = np.quantile(radii - _DIGITS**2 * rounding * points.norms, 0.05) > 0
+    return GraphView(graph, np.median(radii) / radii, interpolate), bool(precise)

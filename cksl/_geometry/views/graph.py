@@ -1,0 +1,107 @@
+"""Covariances that spread along a graph.
+
+With S = D^−½ W D^−½, they are D^−½ (I − S / (1 + t))^−m D^−½. One Chebyshev sweep from the sources
+gives all of them at the probes, and a second, with a column per class, gives the scores. Where
+clusters are too long for a polynomial to cross, a coarse graph adds one more covariance.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebmul
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from cksl._geometry.predictors import Predictor
+from cksl._geometry.views.base import Covariance, View, support
+from cksl._geometry.views.coarse import CoarseGraph
+from cksl._linalg.operators.graph import Graph, SparseProduct
+from cksl._linalg.solvers import chebyshev
+from cksl._types import Array
+
+# (t, m, noise): from a few edges around each label to whole clusters of thousands of rows.
+FILTERS = {"near": (0.1, 4, 0.3), "peaked": (0.01, 2, 0.03), "far": (0.015, 4, 0.3)}
+COARSE_NOISE = 0.03
+_DEGREE = 96  # leaves the square root of each filter within half a percent of its peak
+_SMOOTHING = 6  # products that round off the steps between the cells of a coarse graph
+# A sweep has a column per source. With this many for n nodes, it costs about what the graph did.
+_SOURCES = {4000: 512, 10_000: 200, 30_000: 64, 100_000: 64, 300_000: 32}
+
+
+class GraphView(View):
+    """The view of a ``graph`` whose nodes have this relative ``density``, between 0 and 1.
+
+    ``interpolate`` makes a predictor of new rows from the scores of the nodes.
+    """
+
+    def __init__(
+        self, graph: Graph, density: Array, interpolate: Callable[[Array], Predictor]
+    ) -> None:
+        self.interpolate = interpolate
+        self.max_sources = int(np.interp(graph.n, list(_SOURCES), list(_SOURCES.values())))
+        self.components = connected_components(graph.matrix, connection="strong")[1]
+        # Sweeps wait on memory, so the nodes are renumbered to bring neighbors together.
+        order = reverse_cuthill_mckee(graph.matrix, symmetric_mode=True)
+        graph, self.renumbered = graph.submatrix(order), np.argsort(order)
+        self.inverse_root = graph.cast(1 / np.sqrt(graph.degrees()))
+        self.operator = graph.rescaled(self.inverse_root)
+        self.coarse = CoarseGraph.of(graph, density[order])
+
+    def reached(self, nodes: Array) -> Array:
+        """Whether a path joins each node to one of these."""
+        return np.isin(self.components, self.components[nodes])
+
+    def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
+        nodes, averaging = support(sources, self.operator.dtype)
+        nodes, probes = self.renumbered[nodes], self.renumbered[probes]
+        start = self.operator.padded(nodes, averaging.T.toarray() * self.inverse_root[nodes, None])
+        # Removing the trivial eigenvector √d takes a constant, which is large, from each C.
+        root = 1 / self.inverse_root
+        start -= np.outer(root, root @ start / (root @ root))
+        wanted, back = np.unique(np.concatenate([nodes, probes]), return_inverse=True)
+        sums = chebyshev.sums(self.operator, start, _series(), wanted)
+        sums *= self.inverse_root[wanted, None]
+
+        average, (own, probed) = SparseProduct(averaging), np.split(back, [len(nodes)])
+        found = {
+            name: Covariance(average(values[own]), values[probed], noise)
+            for (name, (*_, noise)), values in zip(FILTERS.items(), sums, strict=True)
+        }
+        if (modes := self.coarse.slow_modes(classes)) is not None:
+            at_sources = averaging @ modes[self.coarse.cells[nodes]]
+            at_probes = (modes @ at_sources.T)[self.coarse.cells[probes]]
+            found["coarse"] = Covariance(at_sources @ at_sources.T, at_probes, COARSE_NOISE)
+        return found
+
+    def extend(
+        self, sources: Any, weights: dict[str, Array], offset: Array
+    ) -> tuple[Predictor, Array]:
+        operator, cells = self.operator, self.coarse.cells
+        nodes, averaging = support(sources, operator.dtype)
+        unreached, nodes = ~self.reached(nodes), self.renumbered[nodes]
+        at_nodes = {name: averaging.T @ own for name, own in weights.items()}
+        starts = np.array([at_nodes[name] for name in FILTERS]) * self.inverse_root[nodes, None]
+        # The weights sum to zero, so the trivial eigenvector is absent without being removed.
+        sums = chebyshev.clenshaw(operator, starts, _series(), nodes)
+        if (modes := self.coarse.slow_modes(len(offset))) is not None:
+            by_cell = operator.cast(modes @ (modes[cells[nodes]].T @ at_nodes["coarse"]))
+            steps = by_cell[cells] / self.inverse_root[:, None]
+            for _ in range(_SMOOTHING):
+                steps = operator.product(steps, 0.75, 0.25)
+            sums += steps
+        scores = (sums * self.inverse_root[:, None] + operator.cast(offset))[self.renumbered]
+        scores[unreached] = 0
+        return self.interpolate(scores), scores
+
+
+@cache
+def _series() -> Array:
+    """Each filter as the square of a polynomial, so that it is a covariance though cut short."""
+
+    def square(t: float, m: int) -> Array:
+        root = chebyshev.series(lambda x: (t / (1 + t - x)) ** (m / 2), _DEGREE // 2)
+        return chebmul(root, root)
+
+    rows = [square(t, m) for t, m, _ in FILTERS.values()]
+    return np.array([np.pad(row, (0, _DEGREE + 1 - len(row))) for row in rows])

@@ -1,0 +1,108 @@
+"""The method of ``AutoClassifier``: regress on every view, weigh the candidates, add them up."""
+
+from functools import partial
+
+import numpy as np
+
+from cksl._geometry.predictors import SumPredictor
+from cksl._geometry.views.base import View
+from cksl._geometry.views.build import Views
+from cksl._geometry.views.graph import GraphView
+from cksl._inference import column_view, defaults
+from cksl._inference.candidates import Candidate, regress
+from cksl._inference.groups import Groups, fair_order
+from cksl._inference.result import HeldOut, Result
+from cksl._inference.weights import Merits
+from cksl._input.labels import Labels
+from cksl._runtime.sampling import at_random
+from cksl._runtime.threads import parallel_map
+from cksl._types import Array
+
+_SAMPLE_NODES = 2048  # enough for the spread and separation of a candidate's scores
+_JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
+_KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of 70,000 rows
+_SIDE_BY_SIDE_NODES = 16_384  # with more, each view keeps all the threads busy by itself
+_NEGLIGIBLE = 0.005  # a view with less weight is dropped
+KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
+
+
+def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]]:
+    """The scores, and the weight of each view."""
+    nodes, rng = views.nodes, np.random.default_rng(views.seed)
+    labeled, codes, rows = _distinct_labels(views, labels, rng)
+    k, judged = len(labels.classes), min(len(codes), _JUDGED_LABELS)
+    probes = np.concatenate([labeled[:judged], _sample(len(nodes), labeled, k, rng)])
+    most, by_name = max(_KERNEL_LABELS, 2 * k), dict(views.by_name)
+    if nodes.table.p <= column_view.WIDEST:
+        by_name["columns"] = column_view.ColumnView(
+            nodes.table, views.standardized.space, labeled[:most], codes[:most], judged
+        )
+
+    def regress_on(view: View) -> tuple[Groups, dict[str, Candidate]]:
+        used = slice(None if isinstance(view, GraphView) else most)
+        groups = Groups.deal(labeled[used], codes[used], view.max_sources, len(nodes))
+        covariances = view.covariances(groups.averaging, probes, k)
+        fitted = parallel_map(
+            partial(regress, groups=groups, judged=judged), [*covariances.values()]
+        )
+        return groups, dict(zip(covariances, fitted, strict=True))
+
+    each = partial(parallel_map, stage="selection", quick=len(nodes) > _SIDE_BY_SIDE_NODES)
+    fits = dict(zip(by_name, each(regress_on, [*by_name.values()]), strict=True))
+    candidates = {
+        f"{view}, {name}": c for view, (_, own) in fits.items() for name, c in own.items()
+    }
+    usable = np.bincount(codes)[codes[:judged]] > 1  # a class's only label cannot be predicted
+    merits = Merits.of(candidates, codes[:judged], usable, nodes.table.p, views.dimensions)
+    flat, by_label = merits.weights(defaults.settings("weights", merits.traits))
+    held_out = np.einsum("ci,cik->ik", by_label, [c.held_out[usable] for c in candidates.values()])
+    weights = _by_view(flat, {view: len(own) for view, (_, own) in fits.items()})
+
+    def extend(view: str) -> tuple:
+        (groups, own), shares = fits[view], weights[view]
+        scaled = {name: share * own[name].weights for name, share in zip(own, shares, strict=True)}
+        offset = shares @ [c.offset for c in own.values()]
+        return by_name[view].extend(groups.averaging, scaled, offset)
+
+    predictors, terms = zip(
+        *each(extend, [view for view in weights if weights[view].any()]), strict=True
+    )
+    scores = sum(terms[1:], terms[0])
+    reached = [view.reached(labeled) for view in by_name.values() if isinstance(view, GraphView)]
+    result = Result(
+        nodes.matching(scores, labeled, SumPredictor(predictors)),
+        nodes,
+        scores,
+        nodes.count_rows(~np.any(reached, axis=0)),
+        nodes.to_rows(views.layout.of_components(views.reduced), views.layout),
+        HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
+        views.layout,
+    )
+    return result, {view: float(own.sum()) for view, own in weights.items()}
+
+
+def _distinct_labels(
+    views: Views, labels: Labels, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The nodes, codes and rows of the labels, in ``fair_order``. Copies of a label count once."""
+    nodes = views.nodes.of(labels.rows)
+    first = np.unique(nodes * len(labels.classes) + labels.codes, return_index=True)[1]
+    order = first[fair_order(labels.codes[first], rng)]
+    return nodes[order], labels.codes[order], labels.rows[order]
+
+
+def _sample(n: int, labeled: Array, classes: int, rng: np.random.Generator) -> Array:
+    """Some unlabeled nodes, or some of all the nodes if few are unlabeled."""
+    unlabeled = np.delete(np.arange(n), labeled)
+    population = unlabeled if 4 * len(unlabeled) > n else np.arange(n)
+    return population[at_random(len(population), _SAMPLE_NODES, rng)]
+
+
+def _by_view(weights: Array, counts: dict[str, int]) -> dict[str, Array]:
+    """The candidates' weights, view by view, without those of the views that hardly count."""
+    split = dict(zip(counts, np.split(weights, np.cumsum([*counts.values()])[:-1]), strict=True))
+    kernel = split["standardized kernel"]
+    kernel += max(KERNEL_FLOOR - kernel.sum() - split["kernel"].sum(), 0) / len(kernel)
+    split = {view: own * (own.sum() >= _NEGLIGIBLE) for view, own in split.items()}
+    total = sum(own.sum() for own in split.values())
+    return {view: own / total for view, own in split.items()}

@@ -1,0 +1,99 @@
+"""What a decision is made from: the scores of some unlabeled rows and of some labeled ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cksl._inference.result import HeldOut, Result
+from cksl._input.labels import Labels
+from cksl._runtime.sampling import at_random, evenly
+from cksl._types import Array
+
+_MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
+_FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would not move the decision
+ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
+
+
+@dataclass(frozen=True)
+class ScoreSample:
+    """The scores of the unlabeled ``rows``, and those of some labeled rows with these ``codes``."""
+
+    rows: Array
+    unlabeled: Array
+    labeled: Array  # inflated, since each saw its own label
+    codes: Array
+    counts: Array  # of all the labels in each class
+    held_out: HeldOut
+    columns: int  # of X
+
+    @cached_property
+    def population(self) -> tuple[Array, Array]:
+        """Scores like those of new rows, and a weight for each. The weights sum to 1.
+
+        They are those of the unlabeled rows. Where those are too few to show every class, labeled
+        rows follow, held out if they can be.
+        """
+        n, k = self.unlabeled.shape
+        scores, weights = self.unlabeled, np.ones(n)
+        if (lack := 1 - n / (ENOUGH_PER_CLASS * k)) > 0:
+            others = self.labeled[~np.isin(self.codes, self.held_out.codes)]
+            scores = np.concatenate([scores, self.held_out.scores, others])
+            weights = np.append(weights, np.full(len(scores) - n, lack))
+        return scores, weights / weights.sum()
+
+    @cached_property
+    def mean(self) -> Array:
+        """Each class's mean score in the population."""
+        scores, weights = self.population
+        return weights @ scores
+
+    @cached_property
+    def spread(self) -> Array:
+        """Each class's standard deviation; a little of the labels' where the others score alike."""
+        scores, weights = self.population
+        floor = 1e-6 * np.square(self.labeled - self.mean).mean() or 1
+        return np.sqrt(weights @ np.square(scores - self.mean) + floor)
+
+    @cached_property
+    def unit(self) -> float:
+        """The root mean square of the spreads."""
+        return float(np.sqrt(np.square(self.spread).mean()))
+
+    def scaled(self, scores: Array) -> Array:
+        """Scores about the population's mean, in its ``unit``."""
+        return (scores - self.mean) / self.unit
+
+
+def sample_scores(
+    result: Result, labels: Labels, scores_at: Callable[[Array], Array]
+) -> ScoreSample:
+    """Sample the scores of a result. ``scores_at`` takes rows of X."""
+    inliers, k = result.nodes.inliers, len(labels.classes)
+    others = inliers.without(inliers.position(labels.rows))
+    some = _with_every_class(labels.codes)
+    rows = np.concatenate([labels.rows[some], others.original(at_random(others.n, _MOST_SCORED))])
+    scores = scores_at(rows)
+    # Spread by score, the samples are stratified and do not depend on the order of the rows.
+    sizes, codes = np.einsum("ij,ij->i", scores, scores), labels.codes[some]
+    unlabeled = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
+    labeled = evenly(sizes[: len(some)], _FITTED, codes)
+    return ScoreSample(
+        rows[unlabeled],
+        scores[unlabeled].astype(np.float64, copy=False),
+        scores[labeled].astype(np.float64, copy=False),
+        codes[labeled],
+        np.bincount(labels.codes),
+        result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
+        inliers.p,
+    )
+
+
+def _with_every_class(codes: Array) -> Array:
+    some = at_random(len(codes), _MOST_SCORED)
+    return (
+        some
+        if len(some) == len(codes)
+        else np.union1d(some, np.unique(codes, return_index=True)[1])
+    )

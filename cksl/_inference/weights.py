@@ -1,0 +1,93 @@
+"""Weigh the candidates: w = softmax(prior + Σ trust · merit).
+
+A candidate's prior depends on the size of the task alone. Its merits are
+
+- hits: the share of held-out labels that it gets right, with near misses counted in part;
+- separation: how cleanly its scores fall into classes, which needs no labels;
+- agreement: the correlation of its scores with those of the others;
+- tails: the kurtosis of its scores, which is high where they only spike around the labels;
+- mismatch: how much larger the held-out scores are than the sample's. The labels are then each
+  other's neighbors, as when they come from another batch, and their hits say little of the rest.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from cksl._inference.candidates import Candidate
+from cksl._types import Array
+
+HIT_SHARPNESS = 3  # logits of a hit, per standard deviation of its margin
+MOST_SEPARATION = 0.99
+
+
+@dataclass(frozen=True)
+class Merits:
+    """How good each of the named candidates looks, and the traits of the task."""
+
+    names: list[str]
+    hits: Array  # candidates × labels that can be held out
+    others: dict[str, Array]
+    correlations: Array  # between the candidates' scores
+    traits: dict[str, float]
+
+    @classmethod
+    def of(
+        cls,
+        candidates: dict[str, Candidate],
+        codes: Array,
+        usable: Array,
+        columns: int,
+        dimensions: float,
+    ) -> Self:
+        """Judge candidates on the ``usable`` ones of the labels with these codes."""
+        samples = np.array([own.sample.T for own in candidates.values()], np.float32)
+        held_out = np.array([own.held_out[usable].T for own in candidates.values()], np.float32)
+        count, k, n = samples.shape
+        flat = samples.reshape(count, -1)
+        correlations = (flat @ flat.T).astype(np.float64) / (k * n)
+        size = np.sqrt(np.square(held_out).mean(axis=(1, 2))) if usable.any() else np.ones(count)
+
+        spread = np.sqrt(np.einsum("ckn,ckn->ck", samples, samples) / n + 0.05**2)[..., None]
+        samples, held_out = samples / spread, held_out / spread
+        labels = np.arange(held_out.shape[2])
+        own = held_out[:, codes[usable], labels]
+        held_out[:, codes[usable], labels] = -np.inf
+        separation = np.array([_separation(scores) for scores in samples])
+        np.square(samples, out=samples)
+        others = {
+            "separation": -np.log1p(-MOST_SEPARATION * separation),
+            "clean": np.exp((separation - 1) / 0.05),
+            "tails": np.log(np.einsum("ckn,ckn->c", samples, samples) / (k * n) + 1),
+            "mismatch": np.log(np.maximum(size / 1.5, 1)),
+        }
+        traits = {
+            "labels": math.log(min(len(codes) / k, 200) / 10) / 2,
+            "classes": 1 - 2 / k,
+            "columns": math.log(min(columns, 1000) / 100) / 2,
+            "narrow": 2 / max(dimensions, 2),
+        }
+        hits = expit(HIT_SHARPNESS * (own - held_out.max(axis=1)))
+        return cls(list(candidates), hits, others, correlations, traits)
+
+    def weights(self, settings: dict[str, float]) -> tuple[Array, Array]:
+        """The weights, and for each held-out label those that did not see its hit."""
+        # A view that was added since the defaults were fitted starts in the middle.
+        prior = np.array([settings.get(name, 0) for name in self.names])
+        merits = self.others | {"agreement": 5 * self.correlations @ softmax(prior)}
+        logits = prior + sum(settings[name] * merit for name, merit in merits.items())
+        # A mean of n hits is off by 1 / √n, so trust grows as √n.
+        trust = math.exp(settings["hits"]) / math.sqrt(max(self.hits.shape[1], 1))
+        logits = logits + trust * self.hits.sum(axis=1)
+        return softmax(logits), softmax(logits[:, None] - trust * self.hits, axis=0)
+
+
+def _separation(scores: Array) -> float:
+    """The share of the variance of scores, a row per class, that lies between their winners."""
+    winners = scores == scores.max(axis=0)
+    sums = winners.astype(scores.dtype) @ scores.T
+    between = np.square(sums).sum(axis=1) / np.maximum(winners.sum(axis=1), 1)
+    return min(float(between.sum()) / scores.size, 1)
