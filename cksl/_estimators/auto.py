@@ -1,15 +1,18 @@
 """The classifier with nothing to tune."""
 
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.validation import validate_data
 
 from cksl._estimators.base import Classifier
 from cksl._estimators.documentation import documented
 from cksl._estimators.estimates import EstimatesAccuracy
+from cksl._geometry.adjacency import read_adjacency
 from cksl._geometry.encoding import Encoding, fit_encoding
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.views.build import Views, build_views
+from cksl._geometry.views.linked import graph_views, linked_views
 from cksl._inference.ensemble import fit_ensemble
 from cksl._inference.result import Result
 from cksl._input.labels import Labels
@@ -17,6 +20,14 @@ from cksl._input.parameters import read_generator
 from cksl._input.sheet import read_sheet
 from cksl._input.table import Table
 from cksl._types import Array
+
+
+class _Edges(Table):
+    """What stands for X where there is none: each node's row of the adjacency."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n, self.p
 
 
 @documented
@@ -28,7 +39,8 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
     graphs on curved clusters.
 
     X may be a pandas, polars or pyarrow table as it was read, with categories, booleans, dates and
-    missing cells, or an array with NaN. At ``predict``, columns are found by their names.
+    missing cells, or an array with NaN. At ``predict``, columns are found by their names. If a
+    graph links the rows, pass it to ``fit`` as well.
 
     Parameters
     ----------
@@ -46,7 +58,8 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel, "components"
         a graph on the top principal components, and "rows" a graph on all the columns.
         "standardized kernel" and "standardized components" see the columns standardized. A narrow
-        or a large table does without some of the first three.
+        or a large table does without some of the first three. A given graph adds "graph",
+        "smoothed" (the features, averaged along the edges) and "neighbors" (the neighbors' mean).
 
     Examples
     --------
@@ -84,7 +97,51 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         self._check_fitted()
         return self._encoding.ignored if self._encoding else []
 
+    def fit(self, X: Any, y: Any, *, graph: Any = None) -> Self:
+        """Learn from labeled and unlabeled rows together.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_samples, n_features), or None
+            The rows. With a graph, None says that its nodes have no features.
+        y : array-like of shape (n_samples,)
+            The labels: NaN, None, an empty string or -1 where the label is unknown.
+        graph : sparse matrix or array of shape (n_samples, n_samples), optional
+            The weights of the edges between the rows, and 0 where there is none. Directions and
+            self-loops are ignored. The classes of the nodes are in ``transduction_``, and
+            ``predict`` goes by features alone.
+
+        Returns
+        -------
+        self
+        """
+        if graph is None:
+            return self._fit(X, y)
+        edges = read_adjacency(graph)
+        if X is None and not edges.nnz:
+            raise ValueError("graph has no edges and X is None, so there is nothing to learn from.")
+        name, given = ("y", y) if X is None else ("X", X)
+        if given is not None and (n := np.shape(given)[0]) != edges.shape[0]:
+            raise ValueError(
+                f"graph has {edges.shape[0]} nodes and {name} has {n} rows. Give each node a row, "
+                "and build the graph with shape=(n, n) so that isolated nodes are kept."
+            )
+        return self._fit(_Edges(edges) if X is None else X, y, edges=edges)
+
+    def fit_predict(self, X: Any, y: Any, *, graph: Any = None) -> Array:
+        """Fit, and return ``transduction_``: a label for every row of X or node of the graph."""
+        return self.fit(X, y, graph=graph).transduction_
+
     def _read(self, X: Any, reset: bool) -> Table:
+        if isinstance(X, _Edges):
+            self.n_features_in_ = 0
+            return X
+        if not (reset or self.n_features_in_):
+            raise ValueError(
+                "This model was fitted on a graph without features, so it cannot place new rows. "
+                "The classes of its nodes are in transduction_. Add new nodes to the graph, and "
+                "fit again."
+            )
         if reset:
             sheet = read_sheet(X)
             validate_data(self, X, skip_check_array=True, ensure_2d=False)
@@ -112,13 +169,16 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
                 "AutoClassifier needs all the rows on one machine, and X is a Dask array. Use "
                 "CenteredKernelClassifier or QLDSClassifier, or pass X.compute()."
             )
-        return Nodes(table, labeled, merge=True)
+        return Nodes(table, labeled, merge=True) if self.n_features_in_ else Nodes(table)
 
     def _geometry_parameters(self, nodes: Nodes) -> Any:
-        return self.random_state
+        return self.random_state, self.n_features_in_ == 0
 
-    def _build(self, nodes: Nodes, **data: Any) -> Views:
-        return build_views(nodes, read_generator(self.random_state))
+    def _build(self, nodes: Nodes, edges: Any = None, **data: Any) -> Views:
+        rng = read_generator(self.random_state)
+        if edges is None:
+            return build_views(nodes, rng)
+        return (linked_views if self.n_features_in_ else graph_views)(nodes, edges, rng)
 
     def _learn(self, views: Views, labels: Labels) -> Result:
         result, self.view_weights_ = fit_ensemble(views, labels)

@@ -1,13 +1,14 @@
 """The method of ``AutoClassifier``: regress on every view, weigh the candidates, add them up."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from cksl._geometry.predictors import SumPredictor
+from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.views.base import View
 from cksl._geometry.views.build import Views
-from cksl._geometry.views.graph import GraphView
 from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups, fair_order
@@ -24,6 +25,8 @@ _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of
 _SIDE_BY_SIDE_NODES = 16_384  # with more, each view keeps all the threads busy by itself
 _NEGLIGIBLE = 0.005  # a view with less weight is dropped
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
+_ALONE = ("graph, peaked", "kernel, boosted")  # the usual best of the edges and of the features
+_FAINT = 0.1  # above this, a correlation counts by its logarithm
 
 
 def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]]:
@@ -33,13 +36,13 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     k, judged = len(labels.classes), min(len(codes), _JUDGED_LABELS)
     probes = np.concatenate([labeled[:judged], _sample(len(nodes), labeled, k, rng)])
     most, by_name = max(_KERNEL_LABELS, 2 * k), dict(views.by_name)
-    if nodes.table.p <= column_view.WIDEST:
+    if views.standardized is not None and nodes.table.p <= column_view.WIDEST:
         by_name["columns"] = column_view.ColumnView(
             nodes.table, views.standardized.space, labeled[:most], codes[:most], judged
         )
 
     def regress_on(view: View) -> tuple[Groups, dict[str, Candidate]]:
-        used = slice(None if isinstance(view, GraphView) else most)
+        used = slice(None if view.spreads else most)
         groups = Groups.deal(labeled[used], codes[used], view.max_sources, len(nodes))
         covariances = view.covariances(groups.averaging, probes, k)
         fitted = parallel_map(
@@ -54,7 +57,11 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     }
     usable = np.bincount(codes)[codes[:judged]] > 1  # a class's only label cannot be predicted
     merits = Merits.of(candidates, codes[:judged], usable, nodes.table.p, views.dimensions)
-    flat, by_label = merits.weights(defaults.settings("weights", merits.traits))
+    settings = defaults.settings("weights", merits.traits)
+    if views.likeness is not None:
+        merits.traits.update(_graph_traits(merits, views.likeness))
+        settings = added(settings, defaults.settings("weights, graph", merits.traits), merits.names)
+    flat, by_label = merits.weights(settings)
     held_out = np.einsum("ci,cik->ik", by_label, [c.held_out[usable] for c in candidates.values()])
     weights = _by_view(flat, {view: len(own) for view, (_, own) in fits.items()})
 
@@ -68,17 +75,49 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         *each(extend, [view for view in weights if weights[view].any()]), strict=True
     )
     scores = sum(terms[1:], terms[0])
-    reached = [view.reached(labeled) for view in by_name.values() if isinstance(view, GraphView)]
+    reached = [view.reached(labeled) for view in by_name.values() if view.spreads]
     result = Result(
-        nodes.matching(scores, labeled, SumPredictor(predictors)),
+        nodes.matching(scores, labeled, _sum_of(predictors)),
         nodes,
         scores,
         nodes.count_rows(~np.any(reached, axis=0)),
-        nodes.to_rows(views.layout.of_components(views.reduced), views.layout),
+        views.coordinates,
         HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
         views.layout,
     )
     return result, {view: float(own.sum()) for view, own in weights.items()}
+
+
+def _graph_traits(merits: Merits, likeness: float) -> dict[str, float]:
+    """Signs that a given graph joins rows of one class. Both are about 0 for random edges.
+
+    The accord is the correlation of the scores from the edges alone and from the features alone.
+    """
+    pair = [merits.names.index(name) for name in _ALONE if name in merits.names]
+    accord = merits.correlations[*pair] if len(pair) == 2 else 0
+    return {"likeness": np.arcsinh(likeness / _FAINT), "accord": np.arcsinh(accord / _FAINT)}
+
+
+def added(
+    settings: dict[str, float], more: dict[str, float], candidates: list[str]
+) -> dict[str, float]:
+    """The sum of two sets of settings. What ``more`` has for a view goes to all its candidates."""
+    return {
+        name: settings.get(name, 0) + sum(more.get(key, 0) for key in {name, name.split(",")[0]})
+        for name in [*settings, *candidates]
+    }
+
+
+def _sum_of(predictors: tuple[Predictor, ...]) -> SumPredictor:
+    """Predictors that search among the same points become one."""
+    parts: dict[int, Any] = {}
+    for part in predictors:
+        key = id(part.points if isinstance(part, NeighborPredictor) else part)
+        if isinstance(part, NeighborPredictor) and key in parts:
+            parts[key] = replace(part, scores=part.scores + parts[key].scores)
+        else:
+            parts[key] = part
+    return SumPredictor(tuple(parts.values()))
 
 
 def _distinct_labels(
@@ -101,8 +140,8 @@ def _sample(n: int, labeled: Array, classes: int, rng: np.random.Generator) -> A
 def _by_view(weights: Array, counts: dict[str, int]) -> dict[str, Array]:
     """The candidates' weights, view by view, without those of the views that hardly count."""
     split = dict(zip(counts, np.split(weights, np.cumsum([*counts.values()])[:-1]), strict=True))
-    kernel = split["standardized kernel"]
-    kernel += max(KERNEL_FLOOR - kernel.sum() - split["kernel"].sum(), 0) / len(kernel)
+    if (kernel := split.get("standardized kernel")) is not None:
+        kernel += max(KERNEL_FLOOR - kernel.sum() - split["kernel"].sum(), 0) / len(kernel)
     split = {view: own * (own.sum() >= _NEGLIGIBLE) for view, own in split.items()}
     total = sum(own.sum() for own in split.values())
     return {view: own / total for view, own in split.items()}

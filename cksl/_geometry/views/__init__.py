@@ -2,5 +2,5 @@
 
 ``spaces`` says how rows are scaled, and ``scatter`` finds their principal axes. ``build`` lists the
 views, each a ``kernel`` or a ``graph`` with its ``coarse`` copy. To add one, subclass ``base.View``
-and list it in ``build``.
+and list it in ``build``. ``linked`` adds the views of a graph that the user gives.
 """

@@ -26,6 +26,11 @@ class View(ABC):
     """Covariances between the nodes, one for each of the view's filters."""
 
     max_sources = 512  # a regression on this many takes a hundredth of a second
+    spreads = False  # along edges: any number of nodes cost the same, and some may not be reached
+
+    def reached(self, nodes: Array) -> Array:
+        """Whether a path joins each node to one of these, in a view that ``spreads``."""
+        raise NotImplementedError
 
     @abstractmethod
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:

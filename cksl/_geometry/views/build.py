@@ -41,18 +41,21 @@ _DIGITS = 1e3  # how much longer than its rounding error the typical edge must b
 
 @dataclass(frozen=True)
 class Views:
-    """All that ``AutoClassifier`` knows of X before it sees y."""
+    """All that ``AutoClassifier`` knows before it sees y. A bare graph has no layout."""
 
     nodes: Nodes
     by_name: dict[str, View]
-    standardized: Components
-    layout: Layout
-    reduced: list[Points]  # the nodes' components in each space of the layout
     seed: int  # for the samples of a fit, so that a warm one draws as a cold one does
+    standardized: Components | None = None
+    layout: Layout | None = None
+    coordinates: Array | None = None  # of every row, in the layout
+    likeness: float | None = None  # with a given graph: the correlation of features along its edges
 
     @property
     def dimensions(self) -> float:
         """How many of the standardized components it takes to hold nearly all their variance."""
+        if self.standardized is None:
+            return math.inf
         variances = self.standardized.variances
         return float(np.sum(variances / (variances + 0.01 * variances[0])))
 
@@ -72,7 +75,7 @@ def build_views(nodes: Nodes, rng: np.random.Generator) -> Views:
     table, sample = nodes.table, nodes.summary
     seed, *seeds = rng.integers(2**32, size=3).tolist()
     if table.n < nodes.inliers.n or table.n > _FITTING_ROWS:
-        sample = summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
+        sample = _summary_of_some(table, seed)
 
     def in_space(i: int) -> _SpaceViews:
         build = partial((_standardized, _plain)[i], table, sample)
@@ -86,7 +89,19 @@ def build_views(nodes: Nodes, rng: np.random.Generator) -> Views:
     first, second = parallel_map(in_space, range(2), quick=table.n > _FITTING_ROWS)
     reduced = [first.reduced, second.reduced]
     layout = Layout.fitted([first.components, second.components], reduced)
-    return Views(nodes, first.by_name | second.by_name, first.components, layout, reduced, seed)
+    coordinates = nodes.to_rows(layout.of_components(reduced), layout)
+    return Views(nodes, first.by_name | second.by_name, seed, first.components, layout, coordinates)
+
+
+def kernel_view(table: Table, rng: np.random.Generator) -> KernelView:
+    """The kernel on the columns of a table, in their own units."""
+    space, points = plain_space(_summary_of_some(table, rng), table.dtype)
+    placed = TableInSpace(table, space, points if len(points) == table.n else None)
+    return KernelView(placed, principal_components(space, points, PLAIN_AXES, rng))
+
+
+def _summary_of_some(table: Table, seed: int | np.random.Generator) -> Summary:
+    return summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
 
 
 def _standardized(

@@ -35,6 +35,8 @@ class GraphView(View):
     ``interpolate`` makes a predictor of new rows from the scores of the nodes.
     """
 
+    spreads = True
+
     def __init__(
         self, graph: Graph, density: Array, interpolate: Callable[[Array], Predictor]
     ) -> None:
@@ -49,7 +51,6 @@ class GraphView(View):
         self.coarse = CoarseGraph.of(graph, density[order])
 
     def reached(self, nodes: Array) -> Array:
-        """Whether a path joins each node to one of these."""
         return np.isin(self.components, self.components[nodes])
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:

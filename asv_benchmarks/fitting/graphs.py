@@ -1,0 +1,156 @@
+"""Fit the table "weights, graph", which is added to "weights" when a graph is given.
+
+    python -m asv_benchmarks.fitting.graphs [--cross-validate]
+
+It rewrites that table in defaults.toml. Run it after "weights" has changed. The labels are random
+draws, and the test nodes of the Planetoid splits are neither labeled nor scored.
+"""
+
+import re
+import warnings
+from argparse import ArgumentParser
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from asv_benchmarks.datasets import folder, load, load_graph
+from asv_benchmarks.fitting import newton
+from asv_benchmarks.fitting.cases import SEED
+from asv_benchmarks.fitting.records import Residuals, Settings, WeightsRecord
+from asv_benchmarks.suite import wide
+from asv_benchmarks.suite.graphs import GRAPHS, block_model, equal_draw, rewired, shuffled
+from cksl import AutoClassifier
+from cksl._inference import defaults, ensemble
+from cksl._inference.weights import Merits
+
+TABLE = "weights, graph"
+MADE_UP = [f"made up {i}" for i in range(60)]
+_RELATIVES = {"cora_ml": "cora"}  # they share papers, and so a fold
+_DRAWS = {1: 6, 5: 4, 20: 3, 60: 1}  # for each budget
+_SCORED = 400  # nodes of each fit
+
+
+@dataclass
+class GraphRecord(WeightsRecord):
+    """A fit with a graph. Its settings are added to those of "weights"."""
+
+    def residuals_near(self, settings: Settings) -> Residuals:
+        usual = defaults.settings("weights", self.traits)
+        total = partial(ensemble.added, usual, candidates=self.merits.names)
+        residuals = super().residuals_near(total(settings))
+        return lambda settings: residuals(total(settings))
+
+
+def _made_up(rng: np.random.Generator) -> tuple[str, np.ndarray, Any, np.ndarray]:
+    """Gaussian classes, from clear to pure noise, in a block model of some kind."""
+    n, k, p = 1500, rng.choice([2, 3, 5, 8]), rng.choice([4, 16, 64, 256])
+    truth = rng.choice(k, n, p=rng.dirichlet(np.full(k, 12)))
+    centers = rng.standard_normal((k, p)) / np.sqrt(p) * rng.choice([0, 0.7, 1.4, 2.2])
+    X = centers[truth] + rng.standard_normal((n, p))
+    kind = rng.choice(["like", "unlike", "other"], p=[0.6, 0.2, 0.2])
+    blocks = rng.permutation(truth) if kind == "other" else truth
+    targets = np.roll(np.arange(k), int(kind == "unlike"))
+    return (
+        kind,
+        X,
+        block_model(blocks, targets, rng.uniform(0.4, 0.9), rng.choice([4, 12]), rng),
+        truth,
+    )
+
+
+def _inputs(source: str, rng: np.random.Generator) -> Iterator[tuple]:
+    """Yield a situation, its weight, X, a graph, and the classes: −1 for a node not to be used."""
+    if source in MADE_UP:
+        kind, X, graph, truth = _made_up(rng)
+        yield kind, 0.1, X, graph, truth
+        return
+    (X, truth), graph = load(source, np.float32), load_graph(source)
+    with np.load(folder() / f"{source}.npz") as file:
+        truth[file.get("test_idx", [])] = -1
+    yield "real", 1, X, graph, truth
+    yield "rewired", 0.5, X, rewired(graph, rng), truth
+    yield "shuffled", 0.5, X, shuffled(graph, rng), truth
+    yield "no features", 0.5, None, graph, truth
+
+
+def record(source: str) -> Iterator[GraphRecord]:
+    """Yield the candidates of each fit to a source."""
+    rng, seen = wide.generator(source, SEED), {}
+
+    def spy(owner: Any, name: str) -> Any:
+        function = getattr(owner, name)
+
+        def noting(*arguments: Any) -> Any:
+            seen[name] = arguments[0], function(*arguments)
+            return seen[name][1]
+
+        return mock.patch.object(owner, name, noting)
+
+    for situation, weight, X, graph, truth in _inputs(source, rng):
+        model, usable = AutoClassifier(warm_start=True, unlabeled=-1), np.flatnonzero(truth >= 0)
+        for budget, count in _DRAWS.items():
+            for _ in range(draws := 1 if source in MADE_UP else count):
+                rows = usable[equal_draw(truth[usable], budget, rng)]
+                y = np.where(np.isin(np.arange(len(truth)), rows), truth, -1)
+                with spy(ensemble, "_sample"), spy(Merits, "of"):
+                    model.fit(X, y, graph=graph)
+                nodes, (candidates, merits) = seen["_sample"][1], seen["of"]
+                kept = rng.permutation(np.flatnonzero(truth[nodes] > y[nodes]))[:_SCORED]
+                scores = np.array([own.sample[kept] for own in candidates.values()], np.float16)
+                share = weight / draws / len(_DRAWS)
+                yield GraphRecord(
+                    source, situation, budget, share, truth[nodes[kept]], merits, scores
+                )
+
+
+def fit(records: list[GraphRecord]) -> newton.Table:
+    """Return the table that suits these records, starting from zeros."""
+    start = {name: dict.fromkeys(line, 0.0) for name, line in defaults.TABLES[TABLE].items()}
+    return newton.minimize(start, partial(newton.normal_equations, records=records), 10, 0.005)
+
+
+def _fold(source: str) -> int:
+    source = _RELATIVES.get(source, source)
+    return [*GRAPHS, *MADE_UP].index(source) % 3
+
+
+def report(records: list[GraphRecord], tables: list[newton.Table]) -> None:
+    """Print the accuracy at the true shares, where each fold has its own table."""
+    found = defaultdict(list)
+    for own in records:
+        lines = tables[_fold(own.source)].items()
+        settings = {s: sum(c * own.traits.get(t, 1) for t, c in line.items()) for s, line in lines}
+        n = len(own.truth)
+        probabilities = own.residuals_near(settings)(settings).reshape(n, -1) * np.sqrt(n)
+        probabilities[np.arange(n), own.truth] += 1
+        key = own.source.rstrip(" 0123456789"), own.situation
+        found[key].append(100 * np.mean(probabilities.argmax(axis=1) == own.truth))
+    for (source, situation), accuracies in found.items():
+        print(f"{source:<20}{situation:<14}{np.mean(accuracies):.1f}")
+
+
+def save(table: newton.Table) -> None:
+    """Write the table over the one in defaults.toml."""
+    text = f'["{TABLE}"]\n'
+    for name, line in table.items():
+        text += f'"{name}" = {{ {", ".join(f"{t} = {c}" for t, c in line.items())} }}\n'
+    path = Path(defaults.__file__).with_suffix(".toml")
+    path.write_text(re.sub(rf'\["{TABLE}"\]\n(".*\n)*', text, path.read_text()))
+
+
+if __name__ == "__main__":
+    options = ArgumentParser(description=__doc__)
+    options.add_argument("--cross-validate", action="store_true", help="by data set")
+    cross_validate = options.parse_args().cross_validate
+    with warnings.catch_warnings(action="ignore"):
+        records = [own for source in (*GRAPHS, *MADE_UP) for own in record(source)]
+    save(table := fit(records))
+    report(records, [table] * 3)
+    if cross_validate:
+        report(records, [fit([r for r in records if _fold(r.source) != i]) for i in range(3)])

@@ -1,0 +1,53 @@
+"""Read the graph that a user gives beside X."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cksl._geometry.checks import are_distances
+from cksl._input.table import is_dask, read_table
+from cksl._linalg.operators.graph import Graph
+
+_FAINTEST = 1e-9  # of the heaviest edge; the coarse graph cubes the weights, in float32
+
+
+def read_adjacency(graph: Any) -> sparse.csr_array:
+    """The edges in both directions, without self-loops, in float32 with a largest weight of 1."""
+    if hasattr(graph, "edges") or is_dask(graph):
+        raise TypeError(
+            f"graph must be a SciPy sparse matrix or an array, and is a {type(graph).__name__}. "
+            "Convert it first, as by networkx.to_scipy_sparse_array(graph)."
+        )
+    graph = _in_order(graph) if hasattr(graph, "iloc") else graph
+    shape = np.shape(graph)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(
+            f"graph must be square, with a row and a column for each node, and has shape {shape}. "
+            "From a list of edges, make scipy.sparse.coo_array((weights, (sources, targets)), "
+            "shape=(n, n))."
+        )
+    matrix = sparse.csr_array(read_table(graph, "graph").take(slice(None)))
+    if not np.isfinite(matrix.data).all():
+        raise ValueError("graph contains NaN or infinity. Put 0 where there is no edge.")
+    if matrix.data.min(initial=0) < 0:
+        raise ValueError(
+            f"graph has negative weights, down to {matrix.data.min():.3g}. A weight is the "
+            "strength of an edge; drop the negative ones, or take their absolute values."
+        )
+    if are_distances(Graph(matrix)):
+        raise ValueError(
+            "graph must hold weights that are high for close nodes, and these look like "
+            "distances. Convert them, as by exp(-(d / d.mean()) ** 2)."
+        )
+    matrix = matrix - sparse.diags_array(matrix.diagonal(), format="csr")
+    matrix.data /= 2 * matrix.data.max(initial=0)
+    matrix = matrix + matrix.T
+    matrix.data = np.maximum(matrix.data / matrix.data.max(initial=0), _FAINTEST, dtype=np.float32)
+    return matrix
+
+
+def _in_order(frame: Any) -> Any:
+    """A pandas frame whose columns name its rows, with the columns in the order of the rows."""
+    named = frame.ndim == 2 and frame.index.is_unique and set(frame.columns) == set(frame.index)
+    return frame[frame.index] if named else frame

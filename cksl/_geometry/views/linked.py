@@ -1,0 +1,143 @@
+"""The views of rows that a given graph links: those of the features, and three that use the edges.
+
+With S = D^−½ W D^−½ for the graph with self-loops, and Z the layout of the features:
+
+- "graph" spreads the labels along the edges;
+- "smoothed" is a kernel on Z after personalized PageRank, H ← 0.9 S H + 0.1 Z (Gasteiger,
+  Bojchevski and Günnemann, 2019), which averages out noise where edges join like with like;
+- "neighbors" is a kernel on the mean Z of each node's neighbors, which also tells classes apart
+  where edges join unlike ones.
+
+Every row is a node, since rows with equal features have different edges. A new row has no edges,
+so these three score it as they did its nearest nodes in the layout.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cksl._geometry.nodes import Nodes
+from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
+from cksl._geometry.scaling import Points
+from cksl._geometry.views.base import Covariance, View
+from cksl._geometry.views.build import Views, build_views, kernel_view
+from cksl._geometry.views.graph import GraphView
+from cksl._geometry.views.layout import Layout
+from cksl._input.rows import squared_norms
+from cksl._input.table import Table
+from cksl._linalg.operators.graph import Graph
+from cksl._runtime.state import saved
+from cksl._types import Array, Rows
+
+ROUNDS, RESTART = 10, 0.1
+NEW_ROW_NEIGHBORS = 15
+LEAST_NOISE = 0.3  # nodes of several classes share a neighborhood, so labels are not fitted exactly
+
+Interpolate = Callable[[Array], Predictor]
+
+
+def graph_views(nodes: Nodes, edges: Any, rng: np.random.Generator) -> Views:
+    """The one view of nodes that have no features. It predicts no new row."""
+    view = GraphView(_with_loops(edges), np.ones(len(nodes)), lambda _: SumPredictor(()))
+    return Views(nodes, {"graph": view}, int(rng.integers(2**32)), likeness=0)
+
+
+def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views:
+    """The views of all the rows. Those of the features alone are built on the ``distinct`` rows."""
+    features = build_views(distinct, rng)
+    assert features.layout is not None
+    assert features.coordinates is not None
+    own, graph = features.coordinates, _with_loops(edges)
+    points = Points(own, squared_norms(own))
+    k = min(NEW_ROW_NEIGHBORS, len(own))
+    interpolate = partial(NeighborPredictor, LayoutPoints(features.layout), points, k=k)
+
+    by_name: dict[str, View] = {
+        name: _OnRows(view, distinct) for name, view in features.by_name.items()
+    }
+    likeness = 0.0
+    if edges.nnz:
+        own = own - own.mean(axis=0)
+        by_name["graph"] = GraphView(graph, np.ones(graph.n), interpolate)
+        by_name["smoothed"] = _Derived(kernel_view(Table(smoothed(graph, own)), rng), interpolate)
+        degrees = edges.sum(axis=1)[:, None]
+        means = Graph(edges).product(own) / np.where(degrees > 0, degrees, 1)
+        likeness = float(np.vdot(own, means) / np.vdot(own, own))  # Moran's I
+        if np.ptp(means, axis=0).any():
+            by_name["neighbors"] = _Derived(kernel_view(Table(means), rng), interpolate)
+    return replace(features, nodes=Nodes(distinct.whole), by_name=by_name, likeness=likeness)
+
+
+def smoothed(graph: Graph, rows: Array) -> Array:
+    """The rows after some rounds of personalized PageRank."""
+    operator, result = graph.rescaled(1 / np.sqrt(graph.degrees())), rows
+    for _ in range(ROUNDS):
+        result = operator.multiply(result, 1 - RESTART, into=rows.copy(), keep=RESTART)
+    return result
+
+
+def _with_loops(edges: Any) -> Graph:
+    """Each node gets a loop as heavy as its mean edge, so an isolated one has a degree too."""
+    counts = np.diff(edges.indptr)
+    loops = np.where(counts, edges.sum(axis=1) / np.maximum(counts, 1), 1).astype(edges.dtype)
+    return Graph(edges + sparse.diags_array(loops, format="csr"))
+
+
+@saved
+@dataclass(frozen=True)
+class LayoutPoints:
+    """New rows as points of a layout."""
+
+    layout: Layout
+
+    def __call__(self, rows: Rows) -> Points:
+        coordinates = self.layout(rows)
+        return Points(coordinates, squared_norms(coordinates))
+
+
+class _OnRows(View):
+    """A ``view`` of the ``distinct`` rows, as a view of all the rows."""
+
+    def __init__(self, view: View, distinct: Nodes) -> None:
+        self.view, self.distinct = view, distinct
+        self.max_sources, self.spreads = view.max_sources, view.spreads
+        # An outlier has no node. It is never a source, and as a probe any node can stand in.
+        self.nodes = np.maximum(distinct.of(), 0)
+
+    def _merged(self, sources: Any) -> Any:
+        entries = sources.tocoo()
+        shape = (sources.shape[0], len(self.distinct))
+        return sparse.csr_array((entries.data, (entries.row, self.nodes[entries.col])), shape)
+
+    def reached(self, nodes: Array) -> Array:
+        return self.view.reached(self.nodes[nodes])[self.nodes]
+
+    def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
+        return self.view.covariances(self._merged(sources), self.nodes[probes], classes)
+
+    def extend(
+        self, sources: Any, weights: dict[str, Array], offset: Array
+    ) -> tuple[Predictor, Array]:
+        predictor, scores = self.view.extend(self._merged(sources), weights, offset)
+        return predictor, self.distinct.to_rows(scores, predictor)
+
+
+class _Derived(View):
+    """A ``view`` of features that only a node of the graph has."""
+
+    def __init__(self, view: View, interpolate: Interpolate) -> None:
+        self.view, self.interpolate = view, interpolate
+
+    def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
+        found = self.view.covariances(sources, probes, classes)
+        return {name: c._replace(noise=max(c.noise, LEAST_NOISE)) for name, c in found.items()}
+
+    def extend(
+        self, sources: Any, weights: dict[str, Array], offset: Array
+    ) -> tuple[Predictor, Array]:
+        scores = self.view.extend(sources, weights, offset)[1]
+        return self.interpolate(scores), scores
