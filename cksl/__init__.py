@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cksl._functions import solve as solve
     from cksl._functions import solve_path as solve_path
     from cksl._functions import solve_with_norm as solve_with_norm
+    from cksl._suggest import suggest as suggest
 
 __version__ = "0.1.0"
 
@@ -43,6 +44,7 @@ _HOMES = {
     "solve": "_functions",
     "solve_path": "_functions",
     "solve_with_norm": "_functions",
+    "suggest": "_suggest",
 }
 _MODULES = ("model_selection", "plot", "theory")
 

@@ -22,7 +22,10 @@ FOLDER = Path(__file__).parent / "saved"
 
 
 def _problems():
-    """For each form of input: X, y, and the rows to predict, of which the last is X's last."""
+    """For each form of input: X, y, and the rows to predict, of which the last is X's last.
+
+    One form has a graph as well.
+    """
     X, y, _ = blobs((12, 12, 12), labels=3, p=4)
     new = np.r_[blobs((2, 2, 2), p=4, seed=1)[0], X[-1:]]
     names = np.where(y < 0, None, np.array(["ant", "bee", "cat"])[y])
@@ -44,6 +47,7 @@ def _problems():
     problems = {name: (form(X), y, form(new)) for name, form in forms.items()}
     mixed = [_mixed(rows) for rows in (X, new)]
     frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
+    problems["linked"] = (X, y, new, graph(X))
     return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
 
 
@@ -63,6 +67,7 @@ PROBLEMS = _problems()
 CASES = {
     **{cls.__name__.removesuffix("Classifier").lower(): (cls(), "dense") for cls in ESTIMATORS},
     "auto_frame": (cksl.AutoClassifier(), "frame"),
+    "auto_linked": (cksl.AutoClassifier(), "linked"),
     "auto_mixed": (cksl.AutoClassifier(), "mixed"),
     "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),
     "rbf_float32": (cksl.CenteredKernelClassifier(), "float32"),
@@ -82,8 +87,8 @@ CASES = {
 def fitted(name):
     """The model of a case, and rows for it to predict."""
     model, form = CASES[name]
-    X, y, new = PROBLEMS[form]
-    return clone(model).fit(X, y), new
+    X, y, new, *edges = PROBLEMS[form]
+    return clone(model).fit(X, y, **dict(zip(["graph"], edges, strict=False))), new
 
 
 def answers(model, new):
@@ -100,6 +105,11 @@ def answers(model, new):
         found["estimate_accuracy"] = np.array(model.estimate_accuracy())
     if hasattr(model, "suggest"):
         found["suggest"] = model.suggest(3)
+    if hasattr(model, "_review"):
+        found["estimate_shares"] = np.array(model.estimate_shares())
+        found["suspects"] = model.suspects(3)
+        found["novelty"] = np.r_[model.novelty(), model.novelty(new)]
+        found["confident"] = np.r_[model.confident(0.8), model.confident(0.8, new)]
     return found
 
 

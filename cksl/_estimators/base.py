@@ -23,6 +23,7 @@ from cksl._inference import defaults
 from cksl._inference.accuracy import estimate_accuracy
 from cksl._inference.decision import Calibration, Decision
 from cksl._inference.result import Result
+from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
 from cksl._inference.suggestions import suggest
 from cksl._input.labels import Labels, labels_to_score, read_labels
@@ -160,7 +161,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         rescored = partial(table.take, then=result.predictor)
         scores_at = rescored if table.distributed else self.scores_.__getitem__
         sample = sample_scores(result, labels, scores_at)
-        self._decision = self._decide(sample, prior, result).weighted(weights, sample)
+        decision = self._decide(sample, prior, result)
+        self._decision = decision.weighted(weights, sample)
+        if result.held_out is not None:
+            place = result.place or result.predictor  # without a layout, the scores are one
+            self._review = Review(decision, *result.held_out, labels.codes, place)
 
     def _label_rows(self, table: Table, labels: Labels) -> None:
         distributions = partial(_distributions, self._decision, labels)
@@ -202,8 +207,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """
         self._check_fitted()
         check("n", n, COUNT)
-        if not hasattr(self, "_layout"):
-            raise ValueError("A model fitted on Dask is saved without its rows. Fit it again.")
+        self._check_rows_kept()
         if n > (left := len(self._layout) - len(self._labeled)):
             raise ValueError(f"n={n} is not valid: {left} training rows have no label.")
         with own_threads():
@@ -246,6 +250,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _check_rows_kept(self) -> None:
+        if not hasattr(self, "_layout"):
+            raise ValueError("A model fitted on Dask is saved without its rows. Fit it again.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_predictor")

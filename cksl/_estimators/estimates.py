@@ -1,6 +1,23 @@
 """What a model can say of itself, if it has predicted its labels from each other."""
 
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
 from cksl._estimators.base import Classifier
+from cksl._inference.acceptance import accept
+from cksl._inference.novelty import Novelty
+from cksl._inference.review import Review
+from cksl._inference.shares import estimate_shares
+from cksl._inference.suspects import rank_labels
+from cksl._input.parameters import COUNT, Rule, check
+from cksl._runtime.threads import own_threads, parallel_map, spans
+from cksl._types import Array
+
+_LEVEL = Rule(lambda v: isinstance(v, Real) and 0 < float(v) < 1, "a share between 0 and 1")
+_BLOCK = 4096  # rows at a time, so that their distances and probabilities take little memory
 
 
 class EstimatesAccuracy(Classifier):
@@ -31,3 +48,106 @@ class EstimatesAccuracy(Classifier):
                 "parameter is chosen: fit it with alpha, alpha_l or alpha_u left at 'auto'."
             )
         return self._accuracy
+
+    def estimate_shares(self) -> tuple[Array, Array, Array]:
+        """Estimate each class's share of all the training rows.
+
+        The labels need not be a random sample, and ``class_weight`` has no effect. Rows of a class
+        that has no label are shared out among the others.
+
+        Returns
+        -------
+        estimate, low, high : ndarray of shape (n_classes,)
+            The shares in the order of ``classes_``, and a 90% interval for each.
+        """
+        review = self._reviewed()
+        with own_threads():
+            probabilities = review.decision.probabilities(np.asarray(self.scores_))
+        unlabeled = np.delete(probabilities, self._labeled, axis=0)
+        return estimate_shares(unlabeled, np.bincount(review.codes))
+
+    def suspects(self, n: int = 1) -> Array:
+        """Return the positions of the n labeled rows whose labels are most likely wrong.
+
+        The worst comes first. Each label is judged by a fit that did not see it, so a class's only
+        label cannot be judged, and comes last. This is a ranking: it is as long if all are right.
+        """
+        review, labeled = self._reviewed(), self._labeled
+        check("n", n, COUNT)
+        if n > len(labeled):
+            raise ValueError(f"n={n} is not valid: {len(labeled)} training rows have a label.")
+        scores, layout = np.asarray(self.scores_[labeled]), np.asarray(self._layout[labeled])
+        with own_threads():
+            return rank_labels(review, labeled, scores, layout)[:n]
+
+    def novelty(self, X: Any = None) -> Array:
+        """Return how unlike every labeled class each training row is, or each row of X.
+
+        Most training rows score between −3 and 3. Look at the highest to find a class that has no
+        label yet, or rows that belong to none. ``AutoClassifier`` does this best: the others know
+        a row only by its scores.
+        """
+        review = self._reviewed()
+        scores, layout = np.asarray(self.scores_), np.asarray(self._layout)
+        with own_threads():
+            novelty = Novelty(layout, scores, self._labeled, review.codes)
+            if X is None:
+                blocks = spans(len(scores), _BLOCK)
+                return np.concatenate(parallel_map(lambda b: novelty(layout[b], scores[b]), blocks))
+            table, place, predictor = self._read_new(X), review.place, self._predictor
+            return table.map(lambda rows: novelty(place(rows), predictor(rows)), predictor.block)
+
+    def confident(self, level: float = 0.95, X: Any = None) -> Array:
+        """Return a mask of the rows whose predictions can be accepted unchecked.
+
+        Parameters
+        ----------
+        level : float
+            The share of the accepted predictions that should be right.
+        X : array, DataFrame or sparse matrix, optional
+            New rows. By default, the unlabeled training rows.
+
+        Returns
+        -------
+        ndarray of bool
+            One for each row of X, or for each training row. A labeled row has no prediction to
+            accept, and is False.
+
+        Notes
+        -----
+        The level holds for the accepted rows together, so a row's answer depends on the rest of X.
+        It is an estimate and no guarantee, and it takes every row to be of a labeled class. With
+        fewer than 1 / (1 − level) held-out labels, no row is accepted.
+        """
+        review = self._reviewed(rows=X is None)
+        check("level", level, _LEVEL)
+        predict = partial(self._predictions, review)
+        with own_threads():
+            winners, held_out = predict(review.held_out_scores)
+            hits = winners == review.held_out_codes
+            if X is not None:
+                table, predictor = self._read_new(X), self._predictor
+                confidence = table.map(lambda rows: predict(predictor(rows))[1], predictor.block)
+                return accept(np.asarray(confidence), held_out, hits, level)
+            confidence = predict(np.asarray(self.scores_))[1]
+        mask = np.ones(len(confidence), bool)
+        mask[self._labeled] = False
+        mask[mask] = accept(confidence[mask], held_out, hits, level)
+        return mask
+
+    def _predictions(self, review: Review, scores: Array) -> tuple[Array, Array]:
+        """The classes that ``class_weight`` makes win, and their probabilities without it."""
+        winners = self._decision.logits(scores).argmax(axis=1)
+        return winners, review.decision.probabilities(scores)[np.arange(len(scores)), winners]
+
+    def _reviewed(self, rows: bool = True) -> Review:
+        """What the fit kept for a review. ``rows`` asks for its training rows' scores as well."""
+        self._check_fitted()
+        if not hasattr(self, "_review"):
+            raise ValueError(
+                "This model holds no held-out labels. It was saved by an earlier release, or chose "
+                "no parameter. Fit it again, with any alpha, alpha_l or alpha_u left at 'auto'."
+            )
+        if rows:
+            self._check_rows_kept()
+        return self._review

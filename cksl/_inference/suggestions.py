@@ -33,7 +33,7 @@ def suggest(layout: Array, probabilities: Array, labeled: Array, count: int) -> 
     _core.rbf(similarity, own.norms, own.norms, gamma)
 
     doubt = _doubt(probabilities[pool]).astype(np.float32)
-    picks = pool[_cover(similarity, np.exp(-gamma * squares), doubt, min(count, len(pool)))]
+    picks = pool[greedy_cover(similarity, np.exp(-gamma * squares), doubt, min(count, len(pool)))]
     if count > len(pool):
         rest = np.setdiff1d(unlabeled, pool)
         picks = np.concatenate([picks, rest[np.argsort(-_doubt(probabilities[rest]))]])
@@ -45,7 +45,7 @@ def _doubt(probabilities: Array) -> Array:
     return 1 - first + second + 1e-6
 
 
-def _cover(similarity: Array, cover: Array, doubt: Array, count: int) -> list[int]:
+def greedy_cover(similarity: Array, cover: Array, doubt: Array, count: int) -> list[int]:
     """The greedy picks. A gain can only fall, so only the leader's is brought up to date."""
     gains = np.maximum(similarity - cover, 0) @ doubt
     picks: list[int] = []

@@ -1,0 +1,51 @@
+"""Accept the surest predictions, as many as are together right at a given rate.
+
+The held-out labels correct the model's confidence by Platt scaling, P(right) = expit(a + b · logit
+confidence), with a Gaussian prior at a = 0, b = 1. That curve is conditional on confidence, so the
+labels need not be a random sample. A set is accepted if its mean P(right) clears the level by a
+margin, for the doubt about the curve and for the luck of the rows themselves.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from cksl._types import Array
+
+_UNCORRECTED = np.array([0.0, 1.0])
+_PRIOR_PRECISION = np.diag(np.array([0.5, 0.15]) ** -2)  # of a and b; set on the wide suite
+_DOUBT, _LUCK = 0.5, 2  # standard errors; so set, under one run in ten falls 3 points short
+_SUREST = 1e-3  # no few labels can vouch for a smaller chance of a mistake
+_NEWTON_STEPS, _LONGEST_STEP = 30, 0.5
+
+
+def accept(confidence: Array, held_out: Array, hits: Array, level: float) -> Array:
+    """A mask of predictions, given the confidence of ``held_out`` ones and which were ``hits``."""
+    if len(hits) < round(1 / (1 - level), 6):  # too few to expect even one mistake among them
+        return np.zeros(len(confidence), bool)
+    curve, covariance = _platt(_features(held_out), hits)
+    ranked = np.sort(confidence)[::-1]
+    features, taken = _features(ranked), np.arange(1, len(ranked) + 1)
+    right = expit(features @ curve)
+    mean = np.cumsum(right) / taken
+    gradient = np.cumsum(features * (right * (1 - right))[:, None], axis=0) / taken[:, None]
+    doubt, luck = (gradient @ covariance * gradient).sum(axis=1), mean * (1 - mean) / taken
+    margin = np.sqrt(_DOUBT**2 * doubt + _LUCK**2 * luck)
+    last_of_ties = np.diff(ranked, append=-1) < 0
+    thresholds = ranked[last_of_ties & (mean - margin >= level)]
+    return confidence >= thresholds.min(initial=np.inf)
+
+
+def _features(confidence: Array) -> Array:
+    logits = logit(np.clip(confidence.astype(np.float64), _SUREST, 1 - _SUREST))
+    return np.c_[np.ones(len(logits)), logits]
+
+
+def _platt(features: Array, hits: Array) -> tuple[Array, Array]:
+    """The posterior mode of a and b, and their covariance by Laplace's approximation."""
+    curve = _UNCORRECTED
+    for _ in range(_NEWTON_STEPS):
+        right = expit(features @ curve)
+        covariance = np.linalg.inv(features.T * (right * (1 - right)) @ features + _PRIOR_PRECISION)
+        step = covariance @ ((hits - right) @ features - _PRIOR_PRECISION @ (curve - _UNCORRECTED))
+        curve = curve + step / max(abs(step).max() / _LONGEST_STEP, 1)
+    return curve, covariance

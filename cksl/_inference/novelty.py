@@ -1,0 +1,59 @@
+"""Score how unlike every labeled class a row is:
+
+    novelty = max(region, distance − ½) + 0.7 · weakness,
+
+each term in standard deviations of the training rows. ``distance`` is that to the nearest label,
+and finds a lone stray row. ``region`` finds a class that has no label: it is that distance averaged
+over the rows nearby, less half of their own spacing, so that a merely sparse region does not count.
+``weakness`` is how little the best class's score stands out.
+"""
+
+import numpy as np
+
+from cksl._geometry.neighbors import Neighbors
+from cksl._geometry.scaling import Points
+from cksl._input.rows import squared_norms
+from cksl._runtime.sampling import at_random
+from cksl._types import Array
+
+_POOL = 2048  # training rows that stand for the regions
+_MOST_LABELS = 8192  # with more, every class of any size is in a sample
+_SPACING_NEIGHBORS, _REGION_NEIGHBORS = 16, 10
+# Set on withheld classes, which favor the region, and on out-of-scope rows, which favor the others.
+_LONE_HANDICAP, _WEAKNESS = 0.5, 0.7
+
+
+class Novelty:
+    """The novelty of any rows, beside the training rows that have this layout and these scores."""
+
+    def __init__(self, layout: Array, scores: Array, labeled: Array, codes: Array) -> None:
+        rows = at_random(len(layout), _POOL)
+        one_of_each = np.unique(codes, return_index=True)[1]
+        known = labeled[np.union1d(at_random(len(labeled), _MOST_LABELS), one_of_each)]
+        pool = _points(layout[rows])
+        self._pool, self._labels = Neighbors(pool), Neighbors(_points(layout[known]))
+
+        squares, nearby = self._pool.of(pool, min(_SPACING_NEIGHBORS, len(rows)))
+        nearest, second = np.sqrt(self._labels.of(pool, 2)[0]).T
+        self._remoteness = (nearest - np.sqrt(squares).mean(axis=1) / 2)[nearby].mean(axis=1)
+
+        terms = self._terms(pool, np.asarray(scores[rows]))
+        terms[1] = np.where(np.isin(rows, known), second, nearest)  # a label is not its own
+        self._mean, spread = terms.mean(axis=1, keepdims=True), terms.std(axis=1, keepdims=True)
+        self._spread = np.where(spread > 0, spread, 1)
+
+    def __call__(self, layout: Array, scores: Array) -> Array:
+        terms = self._terms(_points(layout), scores)
+        region, distance, weakness = (terms - self._mean) / self._spread
+        return np.maximum(region, distance - _LONE_HANDICAP) + _WEAKNESS * weakness
+
+    def _terms(self, points: Points, scores: Array) -> Array:
+        nearby = self._pool.of(points, min(_REGION_NEIGHBORS, len(self._remoteness)))[1]
+        distance = np.sqrt(self._labels.of(points, 1)[0][:, 0])
+        weakness = scores.mean(axis=1) - scores.max(axis=1)
+        return np.array([self._remoteness[nearby].mean(axis=1), distance, weakness], np.float64)
+
+
+def _points(layout: Array) -> Points:
+    rows = np.ascontiguousarray(layout, np.float32)
+    return Points(rows, squared_norms(rows))

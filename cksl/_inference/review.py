@@ -1,0 +1,21 @@
+"""What a fit keeps so that its labels and its predictions can be reviewed later."""
+
+from dataclasses import dataclass
+
+from cksl._geometry.predictors import Predictor
+from cksl._inference.decision import Decision
+from cksl._runtime.state import saved
+from cksl._types import Array
+
+
+@saved
+@dataclass(frozen=True)
+class Review:
+    """The calibrated ``decision``, before any class weights, and the labels that were held out."""
+
+    decision: Decision
+    held_out_scores: Array
+    held_out_codes: Array
+    held_out_rows: Array
+    codes: Array  # of all the labels
+    place: Predictor  # gives new rows their coordinates in the layout

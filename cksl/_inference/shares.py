@@ -1,0 +1,28 @@
+"""Estimate each class's share of the rows, with a 90% interval.
+
+The labeled rows are counted, and the others add their probabilities. So the labels need not be a
+random sample. Most of the error is the model's own, which more unlabeled rows do not average away:
+it grows with v, a class's mean p (1 − p), the part of it that overlaps other classes.
+"""
+
+import numpy as np
+
+from cksl._types import Array
+
+# The squared half-width is (v + _MISSED · share · (1 − share)) / labels + _BIAS · v² + v / rows.
+# Both constants minimize the interval score on half of the wide suite's embeddings and signals.
+_MISSED = 0.1  # a whole cluster may have been given to the wrong class with confidence
+_BIAS = 0.5  # no number of labels settles how an overlap divides, unless they are drawn at random
+
+
+def estimate_shares(unlabeled: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """The estimates and their ends, from the ``unlabeled`` rows' probabilities and label counts."""
+    n, labels = len(unlabeled), counts.sum()
+    shares = unlabeled.sum(axis=0, dtype=np.float64) / max(n, 1)
+    overlap = (unlabeled * (1 - unlabeled)).sum(axis=0, dtype=np.float64) / max(n, 1)
+    few_labels = (overlap + _MISSED * shares * abs(1 - shares)) / labels
+    reach = np.sqrt(few_labels + _BIAS * overlap**2 + overlap / max(n, 1))
+    estimate, low, high = (
+        (counts + n * np.clip(shares + side * reach, 0, 1)) / (n + labels) for side in (0, -1, 1)
+    )
+    return estimate, low, high

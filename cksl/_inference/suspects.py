@@ -1,0 +1,55 @@
+"""Rank the labels by how much likelier another class is, in a fit that did not see the label.
+
+A fit holds out only so many labels. For the others, that log-odds is predicted from the one in the
+fit that saw them and from their neighbors' labels, by a regression on those that were held out.
+"""
+
+import numpy as np
+
+from cksl._geometry.nearest import without_self
+from cksl._geometry.neighbors import Neighbors
+from cksl._geometry.scaling import Points
+from cksl._inference.review import Review
+from cksl._input.rows import squared_norms
+from cksl._runtime.sampling import at_random
+from cksl._types import Array
+
+_NEIGHBORS = 10
+_MOST_SEARCHED = 4096  # labels among which to look for neighbors, so that the cost is linear
+
+
+def rank_labels(review: Review, labeled: Array, scores: Array, layout: Array) -> Array:
+    """The ``labeled`` rows, most suspect first. ``scores`` and ``layout`` are of just those rows.
+
+    A class's only label comes last, since nothing can speak for it.
+    """
+    codes, held = review.codes, np.searchsorted(labeled, review.held_out_rows)
+    # Copies of a labeled row score alike, and share one verdict.
+    _, first, copy_of = np.unique(
+        np.c_[scores, codes], axis=0, return_index=True, return_inverse=True
+    )
+    copy_of, scores, codes = copy_of.ravel(), scores[first], codes[first]
+    against = np.full(len(first), -np.inf)
+    known = _log_odds_against(review.decision.logits(review.held_out_scores), review.held_out_codes)
+    against[copy_of[held]] = known
+
+    missing = np.isinf(against) & (np.bincount(codes)[codes] > 1)
+    if missing.any():
+        seen = _log_odds_against(review.decision.logits(scores), codes)
+        clues = np.c_[seen, _agreement(layout[first], codes), np.ones(len(codes))]
+        against[missing] = clues[missing] @ np.linalg.lstsq(clues[copy_of[held]], known, None)[0]
+    return labeled[np.argsort(-against[copy_of], kind="stable")]
+
+
+def _log_odds_against(logits: Array, codes: Array) -> Array:
+    """The log-odds of the likeliest other class over each row's own."""
+    own = codes[:, None] == np.arange(logits.shape[1])
+    return np.where(own, -np.inf, logits).max(axis=1) - logits[own]
+
+
+def _agreement(layout: Array, codes: Array) -> Array:
+    """The log of how many of each label's nearest others share its class."""
+    points, searched = Points(layout, squared_norms(layout)), at_random(len(codes), _MOST_SEARCHED)
+    squares, found = Neighbors(points[searched]).of(points, min(_NEIGHBORS + 1, len(searched)))
+    others = without_self((squares, searched[found]), np.arange(len(codes)))[1]
+    return np.log1p((codes[others] == codes[:, None]).sum(axis=1))

@@ -1,0 +1,244 @@
+"""The labeling loop: first rows, suspects, novelty, accepted rows and shares, against the truth."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import SPECTRAL_ESTIMATORS, blobs, each
+from saved_models import FOLDER
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import roc_auc_score
+
+import cksl
+from cksl import AutoClassifier
+from cksl._inference import acceptance, first_rows
+from cksl._inference.shares import estimate_shares
+from cksl.model_selection import hide_labels
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+DIGITS, TRUTH = load_digits(return_X_y=True)
+CALLS = ["suspects", "novelty", "confident", "estimate_shares"]
+each_reviewer = each([AutoClassifier, *SPECTRAL_ESTIMATORS])
+quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
+
+
+def spoiled(y, count, among=None):
+    """y with some labels moved to the next class, and their rows."""
+    among = np.flatnonzero(y >= 0) if among is None else among
+    y, rows = y.copy(), np.random.default_rng(0).choice(among, count, replace=False)
+    y[rows] = (y[rows] + 1) % (y.max() + 1)
+    return y, set(rows)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array, pd.DataFrame])
+def test_first_rows_visit_every_cluster_and_no_outlier(form):
+    X, _, cluster = blobs((200, 100, 30, 30, 20), distance=10)
+    X[0] = 1e6
+    rows = cksl.suggest(form(X), 8)
+    assert set(cluster[rows]) == set(range(5))
+    assert 0 not in rows
+
+
+def test_first_rows_of_a_mixed_table():
+    kind = np.repeat(["a", "b", "c"], (80, 15, 15))
+    size = np.random.default_rng(0).normal(10 * np.unique(kind, return_inverse=True)[1])
+    size[::9] = np.nan
+    assert set(kind[cksl.suggest(pd.DataFrame({"kind": kind, "size": size}), 3)]) == set("abc")
+
+
+def test_first_rows_beat_random_ones():
+    def accuracy(rows):
+        y = np.where(np.isin(np.arange(len(TRUTH)), rows), TRUTH, -1)
+        return np.mean(AutoClassifier().fit_predict(DIGITS, y) == TRUTH)
+
+    drawn = [np.random.default_rng(seed).choice(len(TRUTH), 20, replace=False) for seed in range(3)]
+    assert accuracy(cksl.suggest(DIGITS, 20)) > np.mean([accuracy(rows) for rows in drawn]) + 0.07
+
+
+def test_first_rows_are_distinct_and_copies_come_last(monkeypatch):
+    X = np.tile(blobs((10, 10))[0], (3, 1))
+    everything = cksl.suggest(X, 60)
+    assert_array_equal(np.sort(everything), np.arange(60))
+    assert len(set(everything[:20] % 20)) == 20
+    assert_array_equal(cksl.suggest(X, 4), everything[:4])
+    monkeypatch.setattr(first_rows, "_POOL", 10)
+    assert len(set(cksl.suggest(X, 30))) == 30
+    for bad in (0, 2.5, 61):
+        with pytest.raises(ValueError, match=f"n={bad}"):
+            cksl.suggest(X, bad)
+
+
+@each_reviewer
+def test_suspects_are_the_wrong_labels(cls):
+    X, y, _ = blobs((100,) * 3, labels=15, distance=7)
+    y, wrong = spoiled(y, 4)
+    model = cls().fit(X, y)
+    assert set(model.suspects(4)) == wrong
+    assert_array_equal(np.sort(model.suspects(45)), np.flatnonzero(y >= 0))
+    for bad in (0, 2.5, 46):
+        with pytest.raises(ValueError, match=f"n={bad}"):
+            model.suspects(bad)
+
+
+@each_reviewer
+def test_suspects_among_more_labels_than_are_held_out(cls):
+    y, wrong = spoiled(np.r_[TRUTH[:1700], [-1] * 97], 100)
+    model = cls().fit(DIGITS, y)
+    unjudged = wrong - set(model._review.held_out_rows)
+    assert len(unjudged) > 25
+    assert len(unjudged & set(model.suspects(100))) > 0.75 * len(unjudged)
+
+
+def test_copies_of_a_wrong_label_are_all_suspects_and_an_only_label_is_last():
+    X, y, _ = blobs((60,) * 3, labels=(10, 10, 1), distance=7)
+    row = np.flatnonzero(y == 0)[0]
+    y[row] = 1
+    model = AutoClassifier().fit(np.r_[X, X[[row, row]]], np.r_[y, 1, 1])
+    assert set(model.suspects(3)) == {row, 180, 181}
+    assert y[model.suspects(23)[-1]] == 2
+
+
+def test_novelty_finds_a_class_without_labels():
+    y = hide_labels(TRUTH, 10, random_state=0)
+    y[y == 4] = -1
+    model = AutoClassifier().fit(DIGITS[:1400], y[:1400])
+    assert roc_auc_score(TRUTH[:1400] == 4, model.novelty()) > 0.95
+    assert roc_auc_score(TRUTH[1400:] == 4, model.novelty(DIGITS[1400:])) > 0.95
+    assert_allclose(model.novelty(DIGITS[:50]), model.novelty()[:50], atol=0.02)
+
+
+@pytest.mark.parametrize("labels", [10, 100], ids=["few labels", "all labeled"])
+def test_novelty_finds_new_rows_that_are_like_no_training_row(labels):
+    X, y, _ = blobs((100,) * 3, labels=labels, p=20, distance=8)
+    usual = blobs((30,) * 3, p=20, distance=8, seed=1)[0]
+    strays = usual + 4 * np.random.default_rng(2).standard_normal(usual.shape)
+    novelty = AutoClassifier().fit(X, y).novelty(np.r_[usual, strays])
+    assert roc_auc_score(np.arange(180) >= 90, novelty) > 0.9
+
+
+@each_reviewer
+@pytest.mark.parametrize("class_weight", [None, {0: 30}])
+def test_accepted_rows_are_right_at_the_level(cls, class_weight):
+    X, y, truth = blobs((1000,) * 3, labels=150, distance=3)
+    new, _, new_truth = blobs((1000,) * 3, distance=3, seed=1)
+    model = cls(class_weight=class_weight).fit(X, y)
+    mask, new_mask = model.confident(0.95), model.confident(0.95, new)
+    assert not mask[y >= 0].any()
+    for hits, taken in (
+        (model.transduction_ == truth, mask),
+        (model.predict(new) == new_truth, new_mask),
+    ):
+        assert hits.mean() < 0.9
+        assert hits[taken].mean() > 0.93
+        assert taken.mean() > 0.1
+
+
+def test_too_few_labels_accept_nothing():
+    X, y, _ = blobs(labels=4, distance=9)
+    model = AutoClassifier().fit(X, y)
+    assert not model.confident(0.92).any()
+    assert_array_equal(model.confident(0.91), y < 0)
+    for bad in (0, 1, 95, "high", np.nan):
+        with pytest.raises(ValueError, match="level="):
+            model.confident(bad)
+
+
+def test_held_out_misses_correct_an_overconfident_model():
+    rng = np.random.default_rng(0)
+    logits = rng.uniform(0, 8, 6000)
+    hits = rng.random(6000) < expit(logits / 2)
+    mask = acceptance.accept(expit(logits[1000:]), expit(logits[:1000]), hits[:1000], 0.95)
+    assert 0.94 < hits[1000:][mask].mean() < 0.975
+
+
+@quick
+@given(st.integers(0, 2**32 - 1), st.integers(1, 1000), st.floats(0, 1))
+def test_platt_scaling_finds_the_posterior_mode(seed, n, rate):
+    rng = np.random.default_rng(seed)
+    features, hits = np.c_[np.ones(n), rng.uniform(-3, 9, n)], rng.random(n) < rate
+
+    def loss(curve):
+        prior = np.square((curve - [0, 1]) / [0.5, 0.15]).sum() / 2
+        return prior - log_expit((2 * hits - 1) * (features @ curve)).sum()
+
+    assert_allclose(acceptance._platt(features, hits)[0], minimize(loss, [0, 0]).x, atol=1e-3)
+
+
+@quick
+@given(st.integers(0, 2**32 - 1), st.integers(0, 300))
+def test_a_higher_level_accepts_a_subset_whatever_the_order(seed, n):
+    rng = np.random.default_rng(seed)
+    confidence, held_out = rng.beta(5, 1, n).round(2), rng.beta(5, 1, 100)
+    hits = rng.random(100) < held_out
+    loose, strict = (acceptance.accept(confidence, held_out, hits, level) for level in (0.85, 0.93))
+    assert not (strict & ~loose).any()
+    assert confidence[loose].min(initial=2) > confidence[~loose].max(initial=0)
+    assert_array_equal(acceptance.accept(confidence[::-1], held_out, hits, 0.85), loose[::-1])
+
+
+@each_reviewer
+def test_shares_follow_the_rows_and_neither_the_labels_nor_the_weights(cls):
+    X, y, truth = blobs((600, 300, 100), labels=15, distance=6)
+    estimate, low, high = found = cls().fit(X, y).estimate_shares()
+    shares = np.bincount(truth) / len(truth)
+    assert_allclose(estimate, shares, atol=0.05)
+    assert np.all((low <= shares) & (shares <= high) & (high - low < 0.15))
+    assert_array_equal(cls(class_weight={2: 50}).fit(X, y).estimate_shares(), found)
+
+
+@quick
+@given(st.integers(0, 2**32 - 1), st.integers(0, 50), st.integers(2, 6))
+def test_shares_sum_to_one_and_stay_within_what_the_labels_allow(seed, n, k):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 9, k)
+    estimate, low, high = estimate_shares(rng.dirichlet(np.full(k, 0.3), n), counts)
+    total = n + counts.sum()
+    assert estimate.sum() == pytest.approx(1)
+    assert np.all(np.diff([counts / total, low, estimate, high, (counts + n) / total], axis=0) >= 0)
+
+
+@each_reviewer
+@pytest.mark.parametrize("labels", [1, 3], ids=["one label a class", "all labeled"])
+def test_the_smallest_tables(cls, labels):
+    X, y, _ = blobs((3, 3), labels=labels)
+    model = cls().fit(X, y)
+    assert_array_equal(np.sort(model.suspects(2 * labels)), np.flatnonzero(y >= 0))
+    assert np.isfinite(np.r_[model.novelty(), model.novelty(X + 1)]).all()
+    assert not model.confident().any()
+    assert model.estimate_shares()[0].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_a_model_that_cannot_answer_says_why(call):
+    with pytest.raises(NotFittedError):
+        getattr(AutoClassifier(), call)()
+    earlier = pickle.loads((FOLDER / "format_1/auto.pickle").read_bytes())["model"]
+    with pytest.raises(ValueError, match=r"earlier release.*Fit it again"):
+        getattr(earlier, call)()
+    with pytest.raises(ValueError, match="left at 'auto'"):
+        getattr(cksl.CenteredKernelClassifier(alpha=1e3).fit(*blobs()[:2]), call)()
+
+
+def test_a_model_fitted_on_dask_answers_until_it_is_saved():
+    X, y, truth = blobs((200,) * 3, labels=15, distance=7)
+    y, wrong = spoiled(y, 2)
+    lazy = pytest.importorskip("dask.array").from_array(X, (200, -1))
+    model = cksl.QLDSClassifier().fit(lazy, y)
+    assert set(model.suspects(2)) == wrong
+    assert_allclose(model.estimate_shares()[0], np.bincount(truth) / 600, atol=0.05)
+    assert_allclose(model.novelty(lazy), model.novelty(), atol=1e-3)
+    saved = pickle.loads(pickle.dumps(model))
+    assert_array_equal(saved.confident(0.9, lazy), model.confident(0.9, X))
+    with pytest.raises(ValueError, match="without its rows"):
+        saved.suspects()
+    with pytest.raises(ValueError, match="Dask array"):
+        cksl.suggest(lazy, 3)
