@@ -23,7 +23,7 @@ from asv_benchmarks.datasets import folder, load, load_graph
 from asv_benchmarks.fitting import newton
 from asv_benchmarks.fitting.cases import SEED
 from asv_benchmarks.fitting.records import Residuals, Settings, WeightsRecord
-from asv_benchmarks.suite import wide
+from asv_benchmarks.suite import made_up, wide
 from asv_benchmarks.suite.graphs import GRAPHS, block_model, equal_draw, rewired, shuffled
 from cksl import AutoClassifier
 from cksl._inference import defaults, ensemble
@@ -42,17 +42,21 @@ class GraphRecord(WeightsRecord):
 
     def residuals_near(self, settings: Settings) -> Residuals:
         usual = defaults.settings("weights", self.traits)
-        total = partial(ensemble.added, usual, candidates=self.merits.names)
+        total = partial(ensemble.with_graph, usual, merits=self.merits)
         residuals = super().residuals_near(total(settings))
         return lambda settings: residuals(total(settings))
 
 
 def _made_up(rng: np.random.Generator) -> tuple[str, np.ndarray, Any, np.ndarray]:
-    """Gaussian classes, from clear to pure noise, in a block model of some kind."""
+    """Curves, or Gaussian classes from clear to pure noise, in a block model of some kind."""
     n, k, p = 1500, rng.choice([2, 3, 5, 8]), rng.choice([4, 16, 64, 256])
     truth = rng.choice(k, n, p=rng.dirichlet(np.full(k, 12)))
-    centers = rng.standard_normal((k, p)) / np.sqrt(p) * rng.choice([0, 0.7, 1.4, 2.2])
+    clarity = rng.choice([0, 0.8, 1.5, 2.2], p=[0.1, 0.3, 0.3, 0.3])
+    centers = rng.standard_normal((k, p)) / np.sqrt(p) * clarity
     X = centers[truth] + rng.standard_normal((n, p))
+    if rng.random() < 0.2:
+        X, truth = made_up.curves(rng)
+        k = truth.max() + 1
     kind = rng.choice(["like", "unlike", "other"], p=[0.6, 0.2, 0.2])
     blocks = rng.permutation(truth) if kind == "other" else truth
     targets = np.roll(np.arange(k), int(kind == "unlike"))
@@ -74,8 +78,8 @@ def _inputs(source: str, rng: np.random.Generator) -> Iterator[tuple]:
     with np.load(folder() / f"{source}.npz") as file:
         truth[file.get("test_idx", [])] = -1
     yield "real", 1, X, graph, truth
-    yield "rewired", 0.5, X, rewired(graph, rng), truth
-    yield "shuffled", 0.5, X, shuffled(graph, rng), truth
+    yield "rewired", 1, X, rewired(graph, rng), truth
+    yield "shuffled", 1.5, X, shuffled(graph, rng), truth
     yield "no features", 0.5, None, graph, truth
 
 
@@ -112,7 +116,7 @@ def record(source: str) -> Iterator[GraphRecord]:
 def fit(records: list[GraphRecord]) -> newton.Table:
     """Return the table that suits these records, starting from zeros."""
     start = {name: dict.fromkeys(line, 0.0) for name, line in defaults.TABLES[TABLE].items()}
-    return newton.minimize(start, partial(newton.normal_equations, records=records), 10, 0.005)
+    return newton.minimize(start, partial(newton.normal_equations, records=records), 12, 0.001)
 
 
 def _fold(source: str) -> int:

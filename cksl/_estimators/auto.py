@@ -115,11 +115,11 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         -------
         self
         """
-        if graph is None:
+        edges = None if graph is None else read_adjacency(graph)
+        if X is None and (edges is None or not edges.nnz):
+            raise ValueError("X is None and no graph gives edges: there is nothing to learn from.")
+        if edges is None:
             return self._fit(X, y)
-        edges = read_adjacency(graph)
-        if X is None and not edges.nnz:
-            raise ValueError("graph has no edges and X is None, so there is nothing to learn from.")
         name, given = ("y", y) if X is None else ("X", X)
         if given is not None and (n := np.shape(given)[0]) != edges.shape[0]:
             raise ValueError(

@@ -41,7 +41,7 @@ def read_adjacency(graph: Any) -> sparse.csr_array:
             "distances. Convert them, as by exp(-(d / d.mean()) ** 2)."
         )
     matrix = matrix - sparse.diags_array(matrix.diagonal(), format="csr")
-    matrix.data /= 2 * matrix.data.max(initial=0)
+    matrix.data /= matrix.data.max(initial=0)  # so that the sum cannot overflow
     matrix = matrix + matrix.T
     matrix.data = np.maximum(matrix.data / matrix.data.max(initial=0), _FAINTEST, dtype=np.float32)
     return matrix

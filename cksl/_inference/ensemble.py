@@ -25,8 +25,6 @@ _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of
 _SIDE_BY_SIDE_NODES = 16_384  # with more, each view keeps all the threads busy by itself
 _NEGLIGIBLE = 0.005  # a view with less weight is dropped
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
-_ALONE = ("graph, peaked", "kernel, boosted")  # the usual best of the edges and of the features
-_FAINT = 0.1  # above this, a correlation counts by its logarithm
 
 
 def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]]:
@@ -58,9 +56,9 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     usable = np.bincount(codes)[codes[:judged]] > 1  # a class's only label cannot be predicted
     merits = Merits.of(candidates, codes[:judged], usable, nodes.table.p, views.dimensions)
     settings = defaults.settings("weights", merits.traits)
-    if views.likeness is not None:
-        merits.traits.update(_graph_traits(merits, views.likeness))
-        settings = added(settings, defaults.settings("weights, graph", merits.traits), merits.names)
+    if views.graph_traits is not None:
+        merits.traits.update(views.graph_traits, untested=float(not usable.any()))
+        settings = with_graph(settings, defaults.settings("weights, graph", merits.traits), merits)
     flat, by_label = merits.weights(settings)
     held_out = np.einsum("ci,cik->ik", by_label, [c.held_out[usable] for c in candidates.values()])
     weights = _by_view(flat, {view: len(own) for view, (_, own) in fits.items()})
@@ -88,24 +86,18 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     return result, {view: float(own.sum()) for view, own in weights.items()}
 
 
-def _graph_traits(merits: Merits, likeness: float) -> dict[str, float]:
-    """Signs that a given graph joins rows of one class. Both are about 0 for random edges.
+def with_graph(usual: dict[str, float], more: dict[str, float], merits: Merits) -> dict[str, float]:
+    """The ``usual`` settings, and ``more`` for a fit with a graph.
 
-    The accord is the correlation of the scores from the edges alone and from the features alone.
+    A candidate that uses the graph gets a prior from its own line, its view's line, and its merits.
+    Those of the features keep their priors, so a graph that gets no weight changes little.
     """
-    pair = [merits.names.index(name) for name in _ALONE if name in merits.names]
-    accord = merits.correlations[*pair] if len(pair) == 2 else 0
-    return {"likeness": np.arcsinh(likeness / _FAINT), "accord": np.arcsinh(accord / _FAINT)}
-
-
-def added(
-    settings: dict[str, float], more: dict[str, float], candidates: list[str]
-) -> dict[str, float]:
-    """The sum of two sets of settings. What ``more`` has for a view goes to all its candidates."""
-    return {
-        name: settings.get(name, 0) + sum(more.get(key, 0) for key in {name, name.split(",")[0]})
-        for name in [*settings, *candidates]
-    }
+    settings = usual | {"hits": usual["hits"] + more["hits"]}
+    for i, name in enumerate(merits.names):
+        if name in more:
+            by_merit = sum(more.get(merit, 0) * own[i] for merit, own in merits.others.items())
+            settings[name] = more[name] + more[name.split(",")[0]] + by_merit
+    return settings
 
 
 def _sum_of(predictors: tuple[Predictor, ...]) -> SumPredictor:

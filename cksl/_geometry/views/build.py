@@ -49,7 +49,7 @@ class Views:
     standardized: Components | None = None
     layout: Layout | None = None
     coordinates: Array | None = None  # of every row, in the layout
-    likeness: float | None = None  # with a given graph: the correlation of features along its edges
+    graph_traits: dict[str, float] | None = None  # if a graph was given
 
     @property
     def dimensions(self) -> float:

@@ -26,6 +26,7 @@ from cksl._geometry.scaling import Points
 from cksl._geometry.views.base import Covariance, View
 from cksl._geometry.views.build import Views, build_views, kernel_view
 from cksl._geometry.views.graph import GraphView
+from cksl._geometry.views.homophily import NO_HOMOPHILY, homophily
 from cksl._geometry.views.layout import Layout
 from cksl._input.rows import squared_norms
 from cksl._input.table import Table
@@ -43,7 +44,7 @@ Interpolate = Callable[[Array], Predictor]
 def graph_views(nodes: Nodes, edges: Any, rng: np.random.Generator) -> Views:
     """The one view of nodes that have no features. It predicts no new row."""
     view = GraphView(_with_loops(edges), np.ones(len(nodes)), lambda _: SumPredictor(()))
-    return Views(nodes, {"graph": view}, int(rng.integers(2**32)), likeness=0)
+    return Views(nodes, {"graph": view}, int(rng.integers(2**32)), graph_traits=NO_HOMOPHILY)
 
 
 def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views:
@@ -59,17 +60,16 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
     by_name: dict[str, View] = {
         name: _OnRows(view, distinct) for name, view in features.by_name.items()
     }
-    likeness = 0.0
+    traits = NO_HOMOPHILY
     if edges.nnz:
         own = own - own.mean(axis=0)
         by_name["graph"] = GraphView(graph, np.ones(graph.n), interpolate)
         by_name["smoothed"] = _Derived(kernel_view(Table(smoothed(graph, own)), rng), interpolate)
-        degrees = edges.sum(axis=1)[:, None]
+        traits, degrees = homophily(Graph(edges), own), edges.sum(axis=1)[:, None]
         means = Graph(edges).product(own) / np.where(degrees > 0, degrees, 1)
-        likeness = float(np.vdot(own, means) / np.vdot(own, own))  # Moran's I
         if np.ptp(means, axis=0).any():
             by_name["neighbors"] = _Derived(kernel_view(Table(means), rng), interpolate)
-    return replace(features, nodes=Nodes(distinct.whole), by_name=by_name, likeness=likeness)
+    return replace(features, nodes=Nodes(distinct.whole), by_name=by_name, graph_traits=traits)
 
 
 def smoothed(graph: Graph, rows: Array) -> Array:

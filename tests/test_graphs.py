@@ -1,0 +1,249 @@
+"""``AutoClassifier`` with a given graph."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_moons
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from cksl import AutoClassifier
+from cksl._geometry.adjacency import read_adjacency
+from cksl._geometry.views import linked
+from cksl._geometry.views.homophily import homophily
+from cksl._linalg.operators.graph import Graph
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*components of the graph")
+
+
+def edges(truth, faithful, rng, shift=0, degree=5):
+    """Directed edges. A ``faithful`` share go to the class ``shift`` after that of their source."""
+    n, k = len(truth), truth.max() + 1
+    wanted = truth == (truth[:, None] + shift) % k
+    chances = degree / n * (faithful * k * wanted + 1 - faithful)
+    return sparse.csr_array((rng.random((n, n)) < chances) * 1.0)
+
+
+def network(n=600, clarity=1.5, faithful=0.6, shift=0, labels=10, seed=0):
+    """X, y, the graph and the truth, for three classes."""
+    rng, truth = np.random.default_rng(seed), np.arange(n) % 3
+    X = clarity * np.eye(3, 20)[truth] + rng.standard_normal((n, 20))
+    y = np.where(np.arange(n) < 3 * labels, truth, -1)
+    return X, y, edges(truth, faithful, rng, shift), truth
+
+
+def accuracies(**kind):
+    """The mean accuracy with both, with the features alone, and with the graph alone."""
+    hits = []
+    for seed in range(4):
+        X, y, graph, truth = network(seed=seed, **kind)
+        inputs = (X, graph), (X, None), (None, graph)
+        hits.append([AutoClassifier().fit_predict(x, y, graph=g) == truth for x, g in inputs])
+    return np.mean(hits, axis=(0, 2))
+
+
+def scores(X, y, graph):
+    return AutoClassifier().fit(X, y, graph=graph).scores_
+
+
+def test_features_and_edges_together_beat_either():
+    both, features, graph = accuracies(faithful=0.5)
+    assert both > max(features, graph) + 0.04
+
+
+def test_edges_between_unlike_classes_help():
+    both, features, _ = accuracies(faithful=0.9, shift=1)
+    assert both > features + 0.03
+
+
+@pytest.mark.parametrize("labels", [3, 20])
+def test_random_edges_do_no_harm(labels):
+    both, features, _ = accuracies(clarity=2.5, faithful=0, labels=labels)
+    assert both > features - 0.015
+
+
+def test_features_that_are_noise_do_no_harm():
+    both, _, graph = accuracies(clarity=0, faithful=0.8, labels=20)
+    assert graph > 0.95
+    assert both > graph - 0.015
+
+
+def test_communities_that_are_not_the_classes_leave_curved_clusters_whole():
+    X, truth = make_moons(600, noise=0.06, random_state=0)
+    rng, y = np.random.default_rng(0), np.where(np.arange(600) < 12, truth, -1)
+    graph = edges(rng.integers(2, size=600), 0.9, rng)
+    assert np.mean(AutoClassifier().fit_predict(X, y, graph=graph) == truth) > 0.98
+
+
+def test_nodes_with_equal_features_stay_apart():
+    X, y, graph, truth = network(clarity=0, faithful=0.9)
+    X = X[np.arange(600) // 3 % 4]  # four distinct rows, each in all three classes
+    assert np.mean(AutoClassifier().fit_predict(X, y, graph=graph) == truth) > 0.95
+
+
+def test_a_node_with_wild_features_keeps_its_edges_and_spoils_no_other():
+    X, y, graph, truth = network(faithful=0.9)
+    X[100:103] = 1e9
+    hits = AutoClassifier().fit_predict(X, y, graph=graph) == truth
+    assert hits[100:103].all()
+    assert hits.mean() > 0.97
+
+
+def test_isolated_nodes_go_by_their_features():
+    X, y, graph, truth = network(clarity=3, faithful=0.9)
+    linked = sparse.diags_array(1.0 * (np.arange(600) < 450))
+    graph = linked @ graph @ linked
+    assert np.mean((AutoClassifier().fit_predict(X, y, graph=graph) == truth)[450:]) > 0.9
+    with pytest.warns(UserWarning, match="150 rows lie in components"):
+        AutoClassifier().fit(None, y, graph=graph)
+
+
+def test_a_graph_without_edges_leaves_the_features():
+    X, y, graph, _ = network()
+    found = AutoClassifier().fit_predict(X, y, graph=0 * graph)
+    assert np.mean(found == AutoClassifier().fit_predict(X, y)) > 0.97
+
+
+def test_weights_count():
+    _, y, graph, truth = network(faithful=0)
+    weighted = graph * np.where(truth == truth[:, None], 1, 0.01)
+    assert np.mean(AutoClassifier().fit_predict(None, y, graph=weighted) == truth) > 0.85
+
+
+def _frame(graph):
+    frame = pd.DataFrame(graph.toarray()).rename(index=str, columns=str)
+    return frame[sorted(frame.columns)]
+
+
+FORMS = {
+    "dense": lambda graph: graph.toarray(),
+    "lists": lambda graph: graph.toarray().tolist(),
+    "booleans": lambda graph: graph.astype(bool),
+    "bytes": lambda graph: 200 * graph.astype(np.uint8),
+    "coo matrix": sparse.coo_matrix,
+    "lil": sparse.lil_array,
+    "reversed": lambda graph: graph.T,
+    "symmetric": lambda graph: graph + graph.T,
+    "loops": lambda graph: graph + 9 * sparse.eye_array(graph.shape[0]),
+    "huge": lambda graph: 1e308 * graph,
+    "tiny": lambda graph: 1e-300 * graph,
+    "frame with sorted columns": _frame,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_form_of_the_graph_does_not_matter(form):
+    X, y, graph, _ = network(n=150)
+    given = FORMS[form](graph)
+    before = pickle.dumps(given)
+    np.testing.assert_allclose(scores(X, y, given), scores(X, y, graph), atol=1e-4)
+    assert pickle.dumps(given) == before
+
+
+def test_sparse_features_and_tables_work_like_an_array():
+    X, y, graph, _ = network()
+    X, model = np.maximum(X, 0), AutoClassifier()
+    expected = model.fit_predict(X, y, graph=graph)
+    table = pd.DataFrame(X).add_prefix("x").assign(id=np.arange(600))
+    with pytest.warns(match="id"):
+        assert np.mean(model.fit_predict(table, y, graph=graph) == expected) > 0.99
+    assert np.mean(model.fit_predict(sparse.csr_array(X), y, graph=graph) == expected) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_small_graph_gives_probabilities(seed):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(3, 40)
+    graph = (rng.random((n, n)) < rng.choice([0, 0.05, 0.4])) * rng.lognormal(0, seed, (n, n))
+    graph[0, 1:] += rng.random(n - 1) < rng.choice([0, 1])  # perhaps a star
+    graph[0, 1] += 1
+    y = np.where(np.arange(n) < rng.integers(2, n + 1), np.arange(n) % 2, -1)
+    for X in (None, rng.standard_normal((n, rng.integers(1, 5)))):
+        model = AutoClassifier().fit(X, y, graph=graph)
+        np.testing.assert_allclose(model.label_distributions_.sum(axis=1), 1, rtol=1e-5)
+        assert sum(model.view_weights_.values()) == pytest.approx(1)
+
+
+def test_new_rows_go_by_their_features_also_in_a_saved_model():
+    X, y, graph, truth = network(clarity=2.5, faithful=0.8, labels=3)
+    model, new = AutoClassifier().fit(X, y, graph=graph), network(clarity=2.5, seed=1)[0]
+    assert model.view_weights_["smoothed"] + model.view_weights_["graph"] > 0.5
+    assert model.score(new, truth) > 0.88
+    np.testing.assert_array_equal(model.predict(X)[y < 0], model.transduction_[y < 0])
+    opened = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(opened.predict_proba(new), model.predict_proba(new))
+
+
+def test_a_model_without_features_says_that_it_cannot_predict():
+    X, y, graph, truth = network(faithful=0.8)
+    model = AutoClassifier().fit(pd.DataFrame(X).add_prefix("x"), y).fit(None, y, graph=graph)
+    _, low, high = model.estimate_accuracy()
+    assert low - 0.05 < np.mean(model.transduction_ == truth) < high + 0.05
+    assert (y[model.suggest(3)] == -1).all()
+    for new in (None, X, graph):
+        with pytest.raises(ValueError, match=r"without features.*transduction_"):
+            pickle.loads(pickle.dumps(model)).predict(new)
+
+
+def test_a_warm_start_notices_another_graph():
+    X, y, graph, _ = network(n=150)
+    model = AutoClassifier(warm_start=True)
+    for own in (graph, graph, network(n=150, seed=1)[2], None):
+        np.testing.assert_array_equal(model.fit(X, y, graph=own).scores_, scores(X, y, own))
+
+
+def test_a_pipeline_passes_the_graph_on():
+    X, y, graph, _ = network(n=150)
+    steps = make_pipeline(StandardScaler(), AutoClassifier())
+    steps.fit(X, y, autoclassifier__graph=graph)
+    np.testing.assert_allclose(steps[-1].scores_, scores(steps[0].transform(X), y, graph))
+
+
+BAD = {
+    "must be square": lambda X, graph: np.argwhere(graph),
+    "has 149 nodes and . has 150 rows": lambda X, graph: graph[1:, 1:],
+    "graph contains NaN": lambda X, graph: np.where(graph, graph, np.nan),
+    "graph contains NaN or inf": lambda X, graph: sparse.csr_array(np.where(graph, np.inf, 0)),
+    "negative weights": lambda X, graph: np.diag(graph.sum(axis=1)) - graph,
+    "look like distances": lambda X, graph: cdist(X, X),
+    "graph must hold numbers": lambda X, graph: np.where(graph, "yes", "no"),
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_a_bad_graph_is_refused(message):
+    X, y, graph, _ = network(n=150)
+    for features in (X, None):
+        with pytest.raises(ValueError, match=message):
+            AutoClassifier().fit(features, y, graph=BAD[message](X, graph.toarray()))
+
+
+def test_nothing_to_learn_from_is_refused():
+    y = network(n=150)[1]
+    for graph in (None, np.eye(150)):
+        with pytest.raises(ValueError, match="X is None"):
+            AutoClassifier().fit(None, y, graph=graph)
+
+
+def test_smoothing_is_personalized_pagerank():
+    X, _, graph, _ = network(n=60)
+    W = (graph + graph.T).toarray() + np.eye(60)
+    step = (1 - linked.RESTART) * W / np.sqrt(np.outer(W.sum(axis=0), W.sum(axis=0)))
+    powers = [np.linalg.matrix_power(step, i) for i in range(linked.ROUNDS + 1)]
+    expected = (linked.RESTART * sum(powers[:-1]) + powers[-1]) @ X
+    np.testing.assert_allclose(linked.smoothed(Graph(sparse.csr_array(W)), X), expected)
+
+
+def test_homophily_tells_communities_from_chance_and_from_hubs():
+    X, _, graph, truth = network(clarity=3)
+    X, rng = (X - X.mean(axis=0)).astype(np.float32), np.random.default_rng(0)
+    hubs = sparse.csr_array((np.ones(600), (np.arange(600), np.arange(600) % 30)), (600, 600))
+    like, random, star = (
+        homophily(Graph(read_adjacency(own)), X) for own in (graph, edges(truth, 0, rng), hubs)
+    )
+    assert min(like["evident"], star["evident"]) > 0.9 > 0.1 > random["evident"]
+    assert like["direct"] > 0.7 > 0.1 > max(star["direct"], random["direct"])
