@@ -72,6 +72,7 @@ def test_first_rows_are_distinct_and_copies_come_last(monkeypatch):
     assert_array_equal(cksl.suggest(X, 4), everything[:4])
     monkeypatch.setattr(first_rows, "_POOL", 10)
     assert len(set(cksl.suggest(X, 30))) == 30
+    assert {1000, 1001} < set(cksl.suggest(np.r_[np.zeros((1000, 2)), np.eye(2)], 3))
     for bad in (0, 2.5, 61):
         with pytest.raises(ValueError, match=f"n={bad}"):
             cksl.suggest(X, bad)
@@ -152,11 +153,21 @@ def test_too_few_labels_accept_nothing():
             model.confident(bad)
 
 
+def test_rows_whose_probabilities_all_round_to_one_are_still_told_apart():
+    rng = np.random.default_rng(0)
+    logits = np.c_[rng.uniform(40, 400, 4000), np.zeros(4000)]
+    hits = rng.random(4000) < np.where(logits[:, 0] > 100, 0.99, 0.5)
+    confidence = acceptance.log_odds(logits, np.zeros(4000, int))
+    mask = acceptance.accept(confidence[1000:], confidence[:1000], hits[:1000], 0.95)
+    assert mask.mean() > 0.5
+    assert hits[1000:][mask].mean() > 0.95
+
+
 def test_held_out_misses_correct_an_overconfident_model():
     rng = np.random.default_rng(0)
     logits = rng.uniform(0, 8, 6000)
     hits = rng.random(6000) < expit(logits / 2)
-    mask = acceptance.accept(expit(logits[1000:]), expit(logits[:1000]), hits[:1000], 0.95)
+    mask = acceptance.accept(logits[1000:], logits[:1000], hits[:1000], 0.95)
     assert 0.94 < hits[1000:][mask].mean() < 0.975
 
 
@@ -177,11 +188,11 @@ def test_platt_scaling_finds_the_posterior_mode(seed, n, rate):
 @given(st.integers(0, 2**32 - 1), st.integers(0, 300))
 def test_a_higher_level_accepts_a_subset_whatever_the_order(seed, n):
     rng = np.random.default_rng(seed)
-    confidence, held_out = rng.beta(5, 1, n).round(2), rng.beta(5, 1, 100)
-    hits = rng.random(100) < held_out
+    confidence, held_out = rng.normal(3, 2, n).round(1), rng.normal(3, 2, 100)
+    hits = rng.random(100) < expit(held_out)
     loose, strict = (acceptance.accept(confidence, held_out, hits, level) for level in (0.85, 0.93))
     assert not (strict & ~loose).any()
-    assert confidence[loose].min(initial=2) > confidence[~loose].max(initial=0)
+    assert confidence[loose].min(initial=np.inf) > confidence[~loose].max(initial=-np.inf)
     assert_array_equal(acceptance.accept(confidence[::-1], held_out, hits, 0.85), loose[::-1])
 
 
@@ -195,12 +206,20 @@ def test_shares_follow_the_rows_and_neither_the_labels_nor_the_weights(cls):
     assert_array_equal(cls(class_weight={2: 50}).fit(X, y).estimate_shares(), found)
 
 
+def test_shares_of_a_model_that_is_more_accurate_than_confident():
+    unsure = np.tile([0.6, 0.4], (98, 1))
+    for accuracy, share in [(0.5, 0.6), (0.8, 0.8), (1, 1)]:
+        assert estimate_shares(unsure, np.ones(2), accuracy)[0][0] * 100 == pytest.approx(
+            1 + 98 * share
+        )
+
+
 @quick
 @given(st.integers(0, 2**32 - 1), st.integers(0, 50), st.integers(2, 6))
 def test_shares_sum_to_one_and_stay_within_what_the_labels_allow(seed, n, k):
     rng = np.random.default_rng(seed)
     counts = rng.integers(1, 9, k)
-    estimate, low, high = estimate_shares(rng.dirichlet(np.full(k, 0.3), n), counts)
+    estimate, low, high = estimate_shares(rng.dirichlet(np.full(k, 0.3), n), counts, rng.random())
     total = n + counts.sum()
     assert estimate.sum() == pytest.approx(1)
     assert np.all(np.diff([counts / total, low, estimate, high, (counts + n) / total], axis=0) >= 0)

@@ -1,17 +1,21 @@
 """What the plots draw, read back from their artists."""
 
+import io
 import sys
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from samples import blobs
 from scipy import sparse
 from scipy.integrate import trapezoid
 
-from cksl import plot
+from cksl import AutoClassifier, PoissonClassifier, plot
+from cksl.plot import _overview
 from cksl.theory import MixtureModel
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
+pyplot = pytest.importorskip("matplotlib.pyplot")
 
 MODEL = MixtureModel(150, 30, 270, 4.0)
 
@@ -102,3 +106,60 @@ def test_bad_input_is_named(ax):
         plot.accuracy_vs_labels(MODEL, [0, 5], ax=ax)
     with pytest.raises(ValueError, match="unlabeled"):
         plot.spectrum(np.eye(4), [0, 0, 1, 1], ax=ax)
+
+
+@pytest.fixture
+def overview():
+    """``plot.overview`` of a fit, with the model and the figure's three axes."""
+
+    def draw(X, y):
+        model = AutoClassifier().fit(X, y)
+        figure = plot.overview(model, 0.9)
+        figure.savefig(io.BytesIO())
+        return model, *figure.axes
+
+    yield draw
+    pyplot.close("all")
+
+
+def test_overview_draws_what_the_model_says(overview):
+    X, y, _ = blobs((120, 80), labels=15)
+    names = ["$5 to $10", r"_over $\x$"]  # as mathtext, the second would not parse
+    model, chart, confidence, shares = overview(X, np.where(y < 0, None, np.array(names)[y]))
+    rows, labels, novel, suspects = (np.asarray(c.get_offsets()) for c in chart.collections)
+    assert_allclose(labels, rows[y >= 0])
+    assert_allclose(suspects, rows[model.suspects(len(suspects))])
+    assert_allclose(novel[0], rows[np.where(y < 0, model.novelty(), -np.inf).argmax()])
+    colors = np.unique(chart.collections[0].get_facecolors(), axis=0, return_inverse=True)[1]
+    assert len(set(zip(colors.ravel(), model.transduction_, strict=True))) == 2
+    for texts in (chart.texts, shares.get_yticklabels()):
+        assert [text.get_text() for text in texts] == names
+
+    accepted = model.confident(0.9).sum()
+    assert [sum(bars.datavalues) for bars in confidence.containers] == [accepted, 170 - accepted]
+    estimate, *ends = 100 * np.array(model.estimate_shares())
+    assert_allclose(shares.containers[0].datavalues, estimate)
+    assert_allclose(np.array(shares.collections[0].get_segments())[:, :, 0].T, ends)
+
+
+def test_overview_of_many_rows_and_classes_samples_and_keeps_names_apart(overview, monkeypatch):
+    monkeypatch.setattr(_overview, "_MAPPED_ROWS", 100)
+    X, y, _ = blobs((10,) * 150, labels=2, p=150, distance=30)
+    _, chart, _, shares = overview(X, np.where(y < 0, None, [f"class number {c}" for c in y]))
+    assert len(chart.collections[0].get_offsets()) < 450
+    assert len(shares.patches) == 150
+    for texts in (chart.texts, shares.get_yticklabels()):
+        boxes = [text.get_window_extent() for text in texts if text.get_visible()]
+        assert len(boxes) >= 20
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+@pytest.mark.parametrize("labels", [1, 3], ids=["one label a class", "all labeled"])
+def test_overview_of_the_smallest_tables(overview, labels):
+    chart = overview(*blobs((3, 3), labels=labels, p=1)[:2])[1]
+    assert np.isfinite(chart.collections[0].get_offsets()).sum() == 12
+
+
+def test_overview_names_the_models_that_it_takes():
+    with pytest.raises(TypeError, match=r"AutoClassifier.*not PoissonClassifier"):
+        plot.overview(PoissonClassifier())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cksl._estimators.base import Classifier
-from cksl._inference.acceptance import accept
+from cksl._inference.acceptance import accept, log_odds
 from cksl._inference.novelty import Novelty
 from cksl._inference.review import Review
 from cksl._inference.shares import estimate_shares
@@ -64,7 +64,7 @@ class EstimatesAccuracy(Classifier):
         with own_threads():
             probabilities = review.decision.probabilities(np.asarray(self.scores_))
         unlabeled = np.delete(probabilities, self._labeled, axis=0)
-        return estimate_shares(unlabeled, np.bincount(review.codes))
+        return estimate_shares(unlabeled, np.bincount(review.codes), self._accuracy[0])
 
     def suspects(self, n: int = 1) -> Array:
         """Return the positions of the n labeled rows whose labels are most likely wrong.
@@ -115,7 +115,8 @@ class EstimatesAccuracy(Classifier):
 
         Notes
         -----
-        The level holds for the accepted rows together, so a row's answer depends on the rest of X.
+        The level holds for the accepted rows together, so a row's answer depends on the rest of X,
+        and a batch of a few rows needs far surer ones.
         It is an estimate and no guarantee, and it takes every row to be of a labeled class. With
         fewer than 1 / (1 − level) held-out labels, no row is accepted.
         """
@@ -136,9 +137,9 @@ class EstimatesAccuracy(Classifier):
         return mask
 
     def _predictions(self, review: Review, scores: Array) -> tuple[Array, Array]:
-        """The classes that ``class_weight`` makes win, and their probabilities without it."""
+        """The classes that ``class_weight`` makes win, and their log-odds without it."""
         winners = self._decision.logits(scores).argmax(axis=1)
-        return winners, review.decision.probabilities(scores)[np.arange(len(scores)), winners]
+        return winners, log_odds(review.decision.logits(scores), winners)
 
     def _reviewed(self, rows: bool = True) -> Review:
         """What the fit kept for a review. ``rows`` asks for its training rows' scores as well."""

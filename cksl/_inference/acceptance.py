@@ -1,25 +1,31 @@
 """Accept the surest predictions, as many as are together right at a given rate.
 
-The held-out labels correct the model's confidence by Platt scaling, P(right) = expit(a + b · logit
-confidence), with a Gaussian prior at a = 0, b = 1. That curve is conditional on confidence, so the
+The held-out labels correct the model's confidence by Platt scaling, P(right) = expit(a + b ·
+log-odds), with a Gaussian prior at a = 0, b = 1. That curve is conditional on confidence, so the
 labels need not be a random sample. A set is accepted if its mean P(right) clears the level by a
 margin, for the doubt about the curve and for the luck of the rows themselves.
 """
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logsumexp
 
 from cksl._types import Array
 
 _UNCORRECTED = np.array([0.0, 1.0])
 _PRIOR_PRECISION = np.diag(np.array([0.5, 0.15]) ** -2)  # of a and b; set on the wide suite
 _DOUBT, _LUCK = 0.5, 2  # standard errors; so set, under one run in ten falls 3 points short
-_SUREST = 1e-3  # no few labels can vouch for a smaller chance of a mistake
+_TAME = 10  # log-odds past this grow only as their log, lest one sure mistake flatten the curve
 _NEWTON_STEPS, _LONGEST_STEP = 30, 0.5
 
 
+def log_odds(logits: Array, codes: Array) -> Array:
+    """Of one class in each row against the rest. Probabilities would round the surest rows to 1."""
+    own = codes[:, None] == np.arange(logits.shape[1])
+    return logits[own] - logsumexp(np.where(own, -np.inf, logits), axis=1)
+
+
 def accept(confidence: Array, held_out: Array, hits: Array, level: float) -> Array:
-    """A mask of predictions, given the confidence of ``held_out`` ones and which were ``hits``."""
+    """A mask of predictions, from their log-odds, those of ``held_out`` ones, and their hits."""
     if len(hits) < round(1 / (1 - level), 6):  # too few to expect even one mistake among them
         return np.zeros(len(confidence), bool)
     curve, covariance = _platt(_features(held_out), hits)
@@ -30,14 +36,13 @@ def accept(confidence: Array, held_out: Array, hits: Array, level: float) -> Arr
     gradient = np.cumsum(features * (right * (1 - right))[:, None], axis=0) / taken[:, None]
     doubt, luck = (gradient @ covariance * gradient).sum(axis=1), mean * (1 - mean) / taken
     margin = np.sqrt(_DOUBT**2 * doubt + _LUCK**2 * luck)
-    last_of_ties = np.diff(ranked, append=-1) < 0
+    last_of_ties = np.diff(ranked, append=-np.inf) < 0
     thresholds = ranked[last_of_ties & (mean - margin >= level)]
     return confidence >= thresholds.min(initial=np.inf)
 
 
 def _features(confidence: Array) -> Array:
-    logits = logit(np.clip(confidence.astype(np.float64), _SUREST, 1 - _SUREST))
-    return np.c_[np.ones(len(logits)), logits]
+    return np.c_[np.ones(len(confidence)), _TAME * np.arcsinh(confidence / _TAME)]
 
 
 def _platt(features: Array, hits: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cksl import _core
 from cksl._geometry.nodes import Nodes
+from cksl._geometry.predictors import hash_rows
 from cksl._geometry.scaling import Points
 from cksl._geometry.summary import summarize
 from cksl._geometry.views.build import PLAIN_AXES, STANDARDIZED_AXES
@@ -24,6 +25,8 @@ _WIDTH = 0.5  # of the similarity, in mean squared distances; half or twice this
 def first_rows(table: Table, count: int, rng: np.random.Generator) -> Array:
     """``count`` rows, best first. Those past the distinct rows of the pool come in random order."""
     order = rng.permutation(table.n)
+    distinct = np.sort(np.unique(table.map(hash_rows)[order], return_index=True)[1])
+    order = np.concatenate([order[distinct], np.delete(order, distinct)])
     pool = np.sort(order[:_POOL])
     some = table.take(pool)
     typical = np.argsort(squared_norms(some))[[len(pool) // 2]]  # stands in for the labels

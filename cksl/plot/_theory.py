@@ -1,7 +1,4 @@
-"""Pictures of the theory, and of data beside it. They need matplotlib, the ``plot`` extra.
-
-Every function draws on `ax`, or on a new figure, and returns the axes. Accuracies are in percent.
-"""
+"""Pictures of the theory, and of data beside it."""
 
 from __future__ import annotations
 
@@ -12,20 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cksl._input.labels import read_labels
+from cksl.plot._figure import new_figure
 from cksl.theory import MixtureModel, ScoreDistribution, estimate_mixture
 from cksl.theory._domains import POSITIVE, REAL
 from cksl.theory._estimates import unlabeled_spectrum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-__all__ = [
-    "accuracy_vs_alpha",
-    "accuracy_vs_labels",
-    "accuracy_vs_unlabeled",
-    "score_histogram",
-    "spectrum",
-]
 
 _CURVE_POINTS = 400  # about one for each pixel or two of a default figure
 _BINS = 40
@@ -246,13 +236,7 @@ def _draw_growth(
 
 
 def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("cksl.plot needs matplotlib; install it, or cksl[plot].") from error
-    return pyplot.subplots(layout="constrained")[1]
+    return new_figure().subplots() if ax is None else ax
 
 
 def _finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
