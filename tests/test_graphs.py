@@ -55,6 +55,21 @@ def test_features_and_edges_together_beat_either():
     assert both > max(features, graph) + 0.04
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_two_classes_are_found_in_noisy_edges_alone(shift):
+    truth, rng = np.arange(2000) % 2, np.random.default_rng(0)
+    y, graph = np.where(np.arange(2000) < 10, truth, -1), edges(truth, 0.5, rng, shift)
+    assert np.mean(AutoClassifier().fit_predict(None, y, graph=graph) == truth) > 0.85
+
+
+def test_a_large_graph_does_without_the_graphs_of_its_features(monkeypatch):
+    monkeypatch.setattr(linked, "MOST_SEARCHED", 100)
+    X, y, graph, truth = network(faithful=0.8)
+    model = AutoClassifier().fit(np.tile(X, 3), y, graph=graph)
+    assert not {"rows", "components", "standardized components"} & model.view_weights_.keys()
+    assert np.mean(model.transduction_ == truth) > 0.97
+
+
 def test_edges_between_unlike_classes_help():
     both, features, _ = accuracies(faithful=0.9, shift=1)
     assert both > features + 0.03
@@ -95,8 +110,8 @@ def test_a_node_with_wild_features_keeps_its_edges_and_spoils_no_other():
 
 def test_isolated_nodes_go_by_their_features():
     X, y, graph, truth = network(clarity=3, faithful=0.9)
-    linked = sparse.diags_array(1.0 * (np.arange(600) < 450))
-    graph = linked @ graph @ linked
+    kept = sparse.diags_array(1.0 * (np.arange(600) < 450))
+    graph = kept @ graph @ kept
     assert np.mean((AutoClassifier().fit_predict(X, y, graph=graph) == truth)[450:]) > 0.9
     with pytest.warns(UserWarning, match="150 rows lie in components"):
         AutoClassifier().fit(None, y, graph=graph)

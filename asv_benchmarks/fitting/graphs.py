@@ -33,6 +33,7 @@ TABLE = "weights, graph"
 MADE_UP = [f"made up {i}" for i in range(60)]
 _RELATIVES = {"cora_ml": "cora"}  # they share papers, and so a fold
 _DRAWS = {1: 6, 5: 4, 20: 3, 60: 1}  # for each budget
+_UNTESTED = 3  # with one label a class, none can be held out and all rests on this table
 _SCORED = 400  # nodes of each fit
 
 
@@ -73,6 +74,8 @@ def _inputs(source: str, rng: np.random.Generator) -> Iterator[tuple]:
     if source in MADE_UP:
         kind, X, graph, truth = _made_up(rng)
         yield kind, 0.1, X, graph, truth
+        if kind != "other":
+            yield "no features", 0.03, None, graph, truth
         return
     (X, truth), graph = load(source, np.float32), load_graph(source)
     with np.load(folder() / f"{source}.npz") as file:
@@ -80,7 +83,7 @@ def _inputs(source: str, rng: np.random.Generator) -> Iterator[tuple]:
     yield "real", 1, X, graph, truth
     yield "rewired", 1, X, rewired(graph, rng), truth
     yield "shuffled", 1.5, X, shuffled(graph, rng), truth
-    yield "no features", 0.5, None, graph, truth
+    yield "no features", 1, None, graph, truth
 
 
 def record(source: str) -> Iterator[GraphRecord]:
@@ -107,7 +110,7 @@ def record(source: str) -> Iterator[GraphRecord]:
                 nodes, (candidates, merits) = seen["_sample"][1], seen["of"]
                 kept = rng.permutation(np.flatnonzero(truth[nodes] > y[nodes]))[:_SCORED]
                 scores = np.array([own.sample[kept] for own in candidates.values()], np.float16)
-                share = weight / draws / len(_DRAWS)
+                share = weight / draws / len(_DRAWS) * (_UNTESTED if budget == 1 else 1)
                 yield GraphRecord(
                     source, situation, budget, share, truth[nodes[kept]], merits, scores
                 )
@@ -116,7 +119,7 @@ def record(source: str) -> Iterator[GraphRecord]:
 def fit(records: list[GraphRecord]) -> newton.Table:
     """Return the table that suits these records, starting from zeros."""
     start = {name: dict.fromkeys(line, 0.0) for name, line in defaults.TABLES[TABLE].items()}
-    return newton.minimize(start, partial(newton.normal_equations, records=records), 12, 0.001)
+    return newton.minimize(start, partial(newton.normal_equations, records=records), 12, 0.0005)
 
 
 def _fold(source: str) -> int:

@@ -58,8 +58,9 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel, "components"
         a graph on the top principal components, and "rows" a graph on all the columns.
         "standardized kernel" and "standardized components" see the columns standardized. A narrow
-        or a large table does without some of the first three. A given graph adds "graph",
-        "smoothed" (the features, averaged along the edges) and "neighbors" (the neighbors' mean).
+        or a large table does without some of the first three. A given graph adds "graph" and
+        "spectral" (the edges alone), "smoothed" (the features, averaged along the edges) and
+        "neighbors" (the neighbors' mean features).
 
     Examples
     --------

@@ -74,11 +74,12 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     )
     scores = sum(terms[1:], terms[0])
     reached = [view.reached(labeled) for view in by_name.values() if view.spreads]
+    both = views.graph_traits is not None and views.layout is not None  # features reach the rest
     result = Result(
         nodes.matching(scores, labeled, _sum_of(predictors)),
         nodes,
         scores,
-        nodes.count_rows(~np.any(reached, axis=0)),
+        0 if both else nodes.count_rows(~np.any(reached, axis=0)),
         views.coordinates,
         HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
         views.layout,

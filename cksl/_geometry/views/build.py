@@ -70,15 +70,15 @@ class _SpaceViews:
     precise: bool
 
 
-def build_views(nodes: Nodes, rng: np.random.Generator) -> Views:
-    """The views of the nodes. Their spaces are fitted to a sample of them."""
+def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> Views:
+    """The kernels of the nodes, and their ``graphs``. The spaces are fitted to a sample."""
     table, sample = nodes.table, nodes.summary
     seed, *seeds = rng.integers(2**32, size=3).tolist()
     if table.n < nodes.inliers.n or table.n > _FITTING_ROWS:
         sample = _summary_of_some(table, seed)
 
     def in_space(i: int) -> _SpaceViews:
-        build = partial((_standardized, _plain)[i], table, sample)
+        build = partial((_standardized, _plain)[i], table, sample, graphs)
         dtype = table.dtype if table.n <= _DOUBLE_ROWS else np.dtype(np.float32)
         views = build(dtype, np.random.default_rng(seeds[i]))
         if not views.precise and dtype != table.dtype:
@@ -105,23 +105,27 @@ def _summary_of_some(table: Table, seed: int | np.random.Generator) -> Summary:
 
 
 def _standardized(
-    table: Table, sample: Summary, dtype: np.dtype, rng: np.random.Generator
+    table: Table, sample: Summary, graphs: bool, dtype: np.dtype, rng: np.random.Generator
 ) -> _SpaceViews:
     """The views of the standardized columns."""
     placed, components, reduced = _reduce(
         table, *standardized_space(sample, dtype, rng), STANDARDIZED_AXES, rng
     )
+    views: dict[str, View] = {"standardized kernel": KernelView(placed, components)}
+    if not graphs:
+        return _SpaceViews(views, components, reduced, True)
     graph, precise = _graph(components, reduced, _nearest(reduced, STANDARDIZED_NEIGHBORS))
-    views = {
-        "standardized kernel": KernelView(placed, components),
-        "standardized components": graph,
-    }
-    return _SpaceViews(views, components, reduced, precise)
+    return _SpaceViews(views | {"standardized components": graph}, components, reduced, precise)
 
 
-def _plain(table: Table, sample: Summary, dtype: np.dtype, rng: np.random.Generator) -> _SpaceViews:
+def _plain(
+    table: Table, sample: Summary, graphs: bool, dtype: np.dtype, rng: np.random.Generator
+) -> _SpaceViews:
     """The views of the columns in their own units."""
     placed, components, reduced = _reduce(table, *plain_space(sample, dtype), PLAIN_AXES, rng)
+    views: dict[str, View] = {"kernel": KernelView(placed, components)}
+    if not graphs:
+        return _SpaceViews(views, components, reduced, True)
     suffice = components.variances.sum() > MOST_VARIANCE * components.total
     if table.p > PLAIN_AXES and (suffice or (table.sparse and table.n > EXACT_ROWS)):
         name = "components"
@@ -134,8 +138,7 @@ def _plain(table: Table, sample: Summary, dtype: np.dtype, rng: np.random.Genera
             proposed = _nearest(reduced, _PROPOSALS * PLAIN_NEIGHBORS)[1]
             neighbors = rerank(points, proposed, PLAIN_NEIGHBORS)
         graph, precise = _graph(components.space, points, neighbors)
-    views = {"kernel": KernelView(placed, components), name: graph}
-    return _SpaceViews(views, components, reduced, precise)
+    return _SpaceViews(views | {name: graph}, components, reduced, precise)
 
 
 def _reduce(

@@ -1,15 +1,16 @@
-"""The views of rows that a given graph links: those of the features, and three that use the edges.
+"""The views of rows that a given graph links: those of the features, and four that use the edges.
 
 With S = D^−½ W D^−½ for the graph with self-loops, and Z the layout of the features:
 
 - "graph" spreads the labels along the edges;
+- "spectral" is a kernel on the graph's eigenvectors, which finds communities in noisy edges;
 - "smoothed" is a kernel on Z after personalized PageRank, H ← 0.9 S H + 0.1 Z (Gasteiger,
   Bojchevski and Günnemann, 2019), which averages out noise where edges join like with like;
 - "neighbors" is a kernel on the mean Z of each node's neighbors, which also tells classes apart
   where edges join unlike ones.
 
 Every row is a node, since rows with equal features have different edges. A new row has no edges,
-so these three score it as they did its nearest nodes in the layout.
+so these four score it as they did its nearest nodes in the layout.
 """
 
 from collections.abc import Callable
@@ -24,10 +25,11 @@ from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.base import Covariance, View
-from cksl._geometry.views.build import Views, build_views, kernel_view
+from cksl._geometry.views.build import PLAIN_AXES, Views, build_views, kernel_view
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.homophily import NO_HOMOPHILY, homophily
 from cksl._geometry.views.layout import Layout
+from cksl._geometry.views.spectral import spectral_coordinates
 from cksl._input.rows import squared_norms
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import Graph
@@ -36,23 +38,26 @@ from cksl._types import Array, Rows
 
 ROUNDS, RESTART = 10, 0.1
 NEW_ROW_NEIGHBORS = 15
+MOST_SEARCHED = 300_000  # for more long rows, graphs of the features would be most of the cost
 LEAST_NOISE = 0.3  # nodes of several classes share a neighborhood, so labels are not fitted exactly
+_TYPICAL_LEAVING = 0.2  # only centers the trait "slow"
 
 Interpolate = Callable[[Array], Predictor]
 
 
 def graph_views(nodes: Nodes, edges: Any, rng: np.random.Generator) -> Views:
-    """The one view of nodes that have no features. It predicts no new row."""
-    view = GraphView(_with_loops(edges), np.ones(len(nodes)), lambda _: SumPredictor(()))
-    return Views(nodes, {"graph": view}, int(rng.integers(2**32)), graph_traits=NO_HOMOPHILY)
+    """The views of nodes that have no features. They predict no new row."""
+    by_name, traits = _edge_views(edges, lambda _: SumPredictor(()), rng)
+    return Views(nodes, by_name, int(rng.integers(2**32)), graph_traits=NO_HOMOPHILY | traits)
 
 
 def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views:
     """The views of all the rows. Those of the features alone are built on the ``distinct`` rows."""
-    features = build_views(distinct, rng)
+    costly = len(distinct) > MOST_SEARCHED and distinct.table.p > PLAIN_AXES
+    features = build_views(distinct, rng, graphs=not (costly and edges.nnz))
     assert features.layout is not None
     assert features.coordinates is not None
-    own, graph = features.coordinates, _with_loops(edges)
+    own = features.coordinates
     points = Points(own, squared_norms(own))
     k = min(NEW_ROW_NEIGHBORS, len(own))
     interpolate = partial(NeighborPredictor, LayoutPoints(features.layout), points, k=k)
@@ -60,16 +65,33 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
     by_name: dict[str, View] = {
         name: _OnRows(view, distinct) for name, view in features.by_name.items()
     }
-    traits = NO_HOMOPHILY
+    traits = NO_HOMOPHILY | {"slow": 0.0}
     if edges.nnz:
         own = own - own.mean(axis=0)
-        by_name["graph"] = GraphView(graph, np.ones(graph.n), interpolate)
-        by_name["smoothed"] = _Derived(kernel_view(Table(smoothed(graph, own)), rng), interpolate)
-        traits, degrees = homophily(Graph(edges), own), edges.sum(axis=1)[:, None]
+        of_edges, traits = _edge_views(edges, interpolate, rng)
+        by_name |= of_edges
+        by_name["smoothed"] = _Derived(smoothed(_with_loops(edges), own), interpolate, rng)
+        traits |= homophily(Graph(edges), own)
+        degrees = edges.sum(axis=1)[:, None]
         means = Graph(edges).product(own) / np.where(degrees > 0, degrees, 1)
         if np.ptp(means, axis=0).any():
-            by_name["neighbors"] = _Derived(kernel_view(Table(means), rng), interpolate)
+            by_name["neighbors"] = _Derived(means, interpolate, rng)
     return replace(features, nodes=Nodes(distinct.whole), by_name=by_name, graph_traits=traits)
+
+
+def _edge_views(
+    edges: Any, interpolate: Interpolate, rng: np.random.Generator
+) -> tuple[dict[str, View], dict[str, float]]:
+    """The views of the edges alone, and how slowly a walk leaves the communities."""
+    graph, coordinates = _with_loops(edges), spectral_coordinates(Graph(edges), rng)
+    by_name = {
+        "graph": GraphView(graph, np.ones(graph.n), interpolate),
+        "spectral": _Derived(coordinates, interpolate, rng),
+    }
+    # The Rayleigh quotient of the normalized Laplacian.
+    whole = graph.degrees() @ squared_norms(coordinates)
+    leaving = 1 - np.einsum("ij,ij->i", coordinates, graph.product(coordinates)).sum() / whole
+    return by_name, {"slow": -float(np.log(np.clip(leaving / _TYPICAL_LEAVING, 0.1, 3)))}
 
 
 def smoothed(graph: Graph, rows: Array) -> Array:
@@ -127,10 +149,10 @@ class _OnRows(View):
 
 
 class _Derived(View):
-    """A ``view`` of features that only a node of the graph has."""
+    """The kernel on ``features`` that only a node of the graph has."""
 
-    def __init__(self, view: View, interpolate: Interpolate) -> None:
-        self.view, self.interpolate = view, interpolate
+    def __init__(self, features: Array, interpolate: Interpolate, rng: np.random.Generator) -> None:
+        self.view, self.interpolate = kernel_view(Table(features), rng), interpolate
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
         found = self.view.covariances(sources, probes, classes)
