@@ -51,7 +51,7 @@ def scores(X, y, graph):
 
 
 def test_features_and_edges_together_beat_either():
-    both, features, graph = accuracies(faithful=0.5)
+    both, features, graph = accuracies(faithful=0.4)  # each alone is then about as good
     assert both > max(features, graph) + 0.04
 
 
