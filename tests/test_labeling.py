@@ -117,6 +117,11 @@ def test_novelty_finds_a_class_without_labels():
     assert_allclose(model.novelty(DIGITS[:50]), model.novelty()[:50], atol=0.02)
 
 
+def test_novelty_looks_past_the_noise_of_single_rows():
+    X, y, truth = blobs((150,) * 5, labels=(8, 8, 8, 8, 0), p=40, distance=5)
+    assert roc_auc_score(truth == 4, AutoClassifier().fit(X, y).novelty()) > 0.95
+
+
 @pytest.mark.parametrize("labels", [10, 100], ids=["few labels", "all labeled"])
 def test_novelty_finds_new_rows_that_are_like_no_training_row(labels):
     X, y, _ = blobs((100,) * 3, labels=labels, p=20, distance=8)

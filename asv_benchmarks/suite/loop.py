@@ -14,10 +14,11 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.preprocessing import normalize, scale
 
 import cksl
 from asv_benchmarks.datasets import folder, load
@@ -35,10 +36,10 @@ class Trial:
 
     def __init__(self, name: str) -> None:
         self.X, self.truth = prepared(name)
-        self.k, self.model = self.truth.max() + 1, cksl.AutoClassifier(warm_start=True)
+        self.k, self.model = int(self.truth.max()) + 1, cksl.AutoClassifier(warm_start=True)
         # The peers get embeddings at unit length, and other columns standardized first.
-        scaled = self.X if GROUPS[name] == "embedding" else StandardScaler().fit_transform(self.X)
-        self.unit = normalize(scaled)
+        X = self.X.toarray() if sparse.issparse(self.X) else self.X
+        self.unit = normalize(X if GROUPS[name] == "embedding" else scale(X))
         self.budgets = [b for b in BUDGETS if b * self.k <= MOST_LABELED * len(self.truth)]
 
     def fit(self, rows: np.ndarray, given: np.ndarray | None = None) -> float:
