@@ -1,5 +1,7 @@
 """The estimators under test, and small seeded problems for them."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -26,7 +28,9 @@ def each(classes):
 
 
 def each_model(models=MODELS):
-    return pytest.mark.parametrize("model", models, ids=repr)
+    return pytest.mark.parametrize(
+        "model", models, ids=lambda model: re.sub(" at 0x\\w+", "", repr(model))
+    )
 
 
 def blobs(sizes=(50, 50, 50), labels=4, p=6, distance=5.0, seed=0):

@@ -23,14 +23,22 @@ _SITUATIONS = {
     "other shares": (4, 0.25),
     "arbitrary counts": (2, 0.06),
     "some classes": (2, 0.08),
-    "another batch": (1, 0.03),
+    "another batch": (2, 0.05),
     "foreign cluster": (1, 0.03),
-    "unseen classes": (2, 0.03),
+    "unseen classes": (3, 0.03),
     "suggested": (2, 0.08),
     "wrong labels": (2, 0.04),
 }
 _WEIGHTS = {name: weight for name, (_, weight) in _SITUATIONS.items()}
-_WEIGHTS |= {"random": 1, "equal": 0.4, "blobs": 4, "gaussians": 2, "curves": 3, "spreads": 0.5}
+_WEIGHTS |= {
+    "random": 1,
+    "equal": 0.4,
+    "blobs": 4,
+    "clusters": 6,
+    "gaussians": 2,
+    "curves": 3,
+    "spreads": 0.5,
+}
 
 
 def fold(source: str) -> int:

@@ -60,7 +60,7 @@ def minimize(table: Table, equations: Any, steps: int, ridge: float) -> Table:
     for _ in range(steps):
         loss, gradient, curvature = equations(with_values(table, values))
         loss += penalty @ values**2
-        print(f"  loss {loss:.4f}", flush=True)
+        print(f"{loss:.3f}", end=" ", flush=True)
         if best is None or loss < best[0]:
             best, damping = (loss, values, gradient + penalty * values, curvature), damping / 3
         else:

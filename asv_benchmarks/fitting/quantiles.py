@@ -5,21 +5,33 @@ from sklearn.linear_model import QuantileRegressor
 
 from asv_benchmarks.fitting.newton import Table
 from asv_benchmarks.fitting.records import DecisionRecord
+from cksl._inference import defaults
 from cksl._inference.accuracy import accuracy_traits
 
 # A little wider than 90%, since the data sets that it is fitted on are fewer than those it meets.
 _QUANTILES = {"low": 0.045, "estimate": 0.5, "high": 0.955}
 # The interval must hold in these situations by themselves, and they are rare among the cases.
-_STRESSED = {"equal": 1.5, "suggested": 3, "unseen classes": 8, "wrong labels": 5}
+_STRESS = {
+    "equal": 1.5,
+    "suggested": 3,
+    "unseen classes": 8,
+    "wrong labels": 10,
+    "foreign cluster": 0,
+}
 
 
-def observe(record: DecisionRecord, settings: dict[str, float]) -> tuple[dict, float, float]:
+def observe(record: DecisionRecord, table: str) -> tuple[dict, float, float]:
     """Return a record's traits, by how much its accuracy exceeds the start, and its weight."""
-    decision = record.calibration.decide(settings)
+    decision = record.calibration.decide(defaults.settings(table, record.traits))
     start, traits = accuracy_traits(record.calibration, decision)
-    known = record.situation != "foreign cluster"  # no interval can speak for rows of no class
     accuracy = np.mean(decision.logits(record.sample.unlabeled).argmax(axis=1) == record.truth)
-    return traits, accuracy - start, known * record.weight * _STRESSED.get(record.situation, 1)
+    # Wrong labels can be told from overlap only where the classes lie apart.
+    hopeless = record.situation == "wrong labels" and accuracy < 0.85
+    return (
+        traits,
+        accuracy - start,
+        record.weight * _STRESS.get(record.situation, 1) * (not hopeless),
+    )
 
 
 def fit_quantiles(table: Table, observed: list[tuple[dict, float, float]]) -> Table:

@@ -17,9 +17,10 @@ import cksl
 from asv_benchmarks.fitting.cases import GRAPHS, weighted_cases
 from asv_benchmarks.suite.wide import Case
 from cksl._estimators import base
-from cksl._inference import decision, ensemble
-from cksl._inference.decision import Calibration
+from cksl._inference import ensemble
+from cksl._inference.calibration import Calibration
 from cksl._inference.score_sample import ScoreSample
+from cksl._inference.share_clues import match_shares
 from cksl._inference.weights import Merits
 from cksl._input.rows import softmax
 from cksl._runtime.sampling import evenly
@@ -36,6 +37,7 @@ MODELS = {
         cksl.LaplacianClassifier(),
         cksl.EigenmapClassifier(),
         cksl.CenteredKernelClassifier(alpha=1.1),
+        cksl.LaplacianClassifier("rbf"),
     ],
 }
 
@@ -85,7 +87,7 @@ class WeightsRecord(Record):
             return (weights.astype(np.float32) @ scores.reshape(len(scores), -1)).reshape(n, k)
 
         def at(sharpness: float, blended: np.ndarray = blend(settings).astype(float)) -> tuple:  # noqa: B008
-            offset = decision.match_shares(sharpness * blended, np.full(n, 1 / n), shares, 12, 1)
+            offset = match_shares(sharpness * blended, np.full(n, 1 / n), shares)
             residuals = _brier(softmax(sharpness * blended + offset), self.truth)
             return residuals @ residuals, sharpness, offset
 
@@ -98,16 +100,17 @@ class DecisionRecord(Record):
     """The sample of scores of one fit."""
 
     sample: ScoreSample
+    linear: bool = False
 
     def __post_init__(self) -> None:
-        self.calibration = Calibration(self.sample)
+        self.calibration = Calibration(self.sample, self.linear)
         self.traits = self.calibration.traits
         # The traits have seen all the rows. The offsets make do with some, spread by their scores.
         own, most = self.calibration, _rows_for(len(self.sample.counts))
         kept = np.arange(len(own.scores))
         if len(own.scores) == len(self.truth):
             kept = evenly(np.square(own.scores).sum(axis=1), most)
-            own.scores, own.mixture_logits = own.scores[kept], own.mixture_logits[kept]
+            own.scores = own.scores[kept]
             own.row_weights = np.full(len(kept), 1 / len(kept))
         self.kept = kept[kept < len(self.truth)]
 
@@ -128,7 +131,7 @@ def _fits(
     calls: list = []
 
     def spy(function: Callable) -> Callable:
-        return lambda *arguments: calls.append((arguments[0], function(*arguments))) or calls[-1][1]
+        return lambda *a, **k: calls.append((a[0], function(*a, **k))) or calls[-1][1]
 
     with warnings.catch_warnings(action="ignore"):
         for i, (case, weight) in enumerate(weighted_cases(source)):
@@ -137,7 +140,7 @@ def _fits(
             for patch in patches:
                 patch.start()
             try:
-                # A step that is not a multiple of their number gives each model every kind of draw.
+                # The irregular step gives each model every kind of draw.
                 models[(i + i // 6) % len(models)].fit(case.X, case.y)
             finally:
                 mock.patch.stopall()
@@ -161,6 +164,14 @@ def record_weights(source: str) -> list[WeightsRecord]:
 def record_scores(table: str, source: str) -> list[tuple]:
     """The arguments of a ``DecisionRecord`` for each case of a source."""
     return [
-        (case.source, case.situation, case.budget, weight, case.truth[sample.rows], sample)
-        for case, weight, [(_, sample)] in _fits(source, MODELS[table], [(base, "sample_scores")])
+        (
+            case.source,
+            case.situation,
+            case.budget,
+            weight,
+            case.truth[own.sample.rows],
+            own.sample,
+            own.squash is None,
+        )
+        for case, weight, [(_, own)] in _fits(source, MODELS[table], [(base, "Calibration")])
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.datasets import make_circles, make_moons
 
+from asv_benchmarks.suite.situations import arbitrary_counts, some_classes
 from asv_benchmarks.suite.wide import Case, at_random, by_class, case, generator
 
 Generator = np.random.Generator
@@ -25,6 +26,15 @@ def blobs(rng: Generator) -> Data:
     centers = np.outer(np.arange(k), np.ones(p)) if rng.random() < 0.4 else rng.normal(size=(k, p))
     gaps = np.linalg.norm(centers[:, None] - centers, axis=2)
     return rng.normal(size=(len(y), p)) + centers[y] * distance / gaps[gaps > 0].min(), y
+
+
+def clusters(rng: Generator) -> Data:
+    """Small classes in few dimensions, with a narrow gap between them."""
+    k, p = rng.choice([2, 2, 3, 5]), rng.choice([2, 6, 6, 20])
+    y = rng.permutation(_classes(rng, k, 3))[: rng.choice([150, 300, 800])]
+    y = np.r_[y, np.repeat(np.arange(k), 8)]
+    centers = np.eye(k, p) / 2**0.5 if p >= k else np.outer(np.arange(k), np.eye(1, p))
+    return rng.normal(size=(len(y), p)) + rng.uniform(3.5, 8) * centers[y], y
 
 
 def gaussians(rng: Generator) -> Data:
@@ -64,11 +74,11 @@ def spreads(rng: Generator) -> Data:
     return rng.normal(size=(len(y), p)) * np.where(y, rng.uniform(2, 5), 1)[:, None], y
 
 
-KINDS = {function.__name__: function for function in (blobs, gaussians, curves, spreads)}
+KINDS = {function.__name__: function for function in (blobs, clusters, gaussians, curves, spreads)}
 
 
 def made_up(name: str, seed: int, count: int) -> Iterator[Case]:
-    """Yield two draws on each of ``count`` tables of the kind that ``name`` starts with."""
+    """Yield some draws on each of ``count`` tables of the kind that ``name`` starts with."""
     kind = name.split()[0]
     for i in range(count):
         rng = generator(name, seed, i)
@@ -77,3 +87,5 @@ def made_up(name: str, seed: int, count: int) -> Iterator[Case]:
             most = np.bincount(y).min() // 2 if draw is by_class else len(y) // (4 * (y.max() + 1))
             budget = min(rng.choice([10, 30] if kind == "spreads" else [1, 1, 2, 2, 5, 20]), most)
             yield case(name, kind, budget, X, y, draw(y, budget, rng))
+        for situation in (arbitrary_counts, arbitrary_counts, some_classes) * (kind == "clusters"):
+            yield case(name, kind, 0, *situation(X, y, rng.choice([2, 5, 15]), rng))

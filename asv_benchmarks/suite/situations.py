@@ -67,7 +67,7 @@ def unseen_classes(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Mad
     """Labels purely at random, so that rare classes may have none."""
     rows = rng.permutation(len(y))
     second = np.flatnonzero(y[rows] != y[rows[0]])[0]
-    return X, y, rows[: max(min(budget, 3) * (y.max() + 1), second + 1)]
+    return X, y, rows[: max(int(rng.choice([0.7, 1, 2, 3]) * (y.max() + 1)), 6, second + 1)]
 
 
 def suggested(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:

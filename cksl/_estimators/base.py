@@ -21,7 +21,8 @@ from cksl._geometry.predictors import Predictor
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference import defaults
 from cksl._inference.accuracy import estimate_accuracy
-from cksl._inference.decision import Calibration, Decision
+from cksl._inference.calibration import Calibration
+from cksl._inference.decision import Decision
 from cksl._inference.result import Result
 from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
@@ -72,7 +73,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
         """Fit the map from scores to probabilities, and estimate its accuracy if that can be."""
-        calibration = Calibration(sample)
+        calibration = Calibration(sample, linear=hasattr(type(self), "coef_"))
         settings = defaults.settings(self._decision_table(result), calibration.traits)
         decision = calibration.decide(settings, prior)
         if result.held_out is not None:

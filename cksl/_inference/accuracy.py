@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from cksl._inference import defaults
-from cksl._inference.decision import Calibration, Decision
+from cksl._inference.calibration import Calibration
+from cksl._inference.decision import Decision
 
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
@@ -36,17 +37,22 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, 1))
 
     surest = stands_for * (sure >= np.median(sure)) if len(codes) else stands_for
-    singles = np.count_nonzero(counts == 1)
+    # Good and Turing's estimate of the share of the classes that have no label yet.
+    unseen = np.count_nonzero(counts == 1) / counts.sum() * (1 - calibration.traits["even"])
     return start, {
         "sampling": math.sqrt((start * (1 - start) + 1 / (n + 10)) / (n + 5)),
         "untested": (1 - trust) * (start - 1 / len(counts)),
         "unsure": (1 - trust) * (1 - start),
         "harder": trust * (confidence - stands_for @ sure),
-        # Good and Turing's estimate of the share of classes that have no label yet.
-        "unseen": start * singles / counts.sum() * (1 - calibration.traits["even"]),
+        "unseen": start * unseen,
+        # People who label one row of each class first leave a fifth alone, and no class unseen.
+        "unfinished": start * max(unseen - 0.2, 0),
         # Where the classes lie apart, misses among the surest labels are wrong labels.
         "mislabeled": trust * (surest @ ~hits) * max(calibration.traits["separation"], 0) ** 2,
         "stray": trust * stands_for @ (predicted[np.arange(len(codes)), codes] < 0.1 * sure),
+        "apart": calibration.traits["apart"] * start,
+        "chosen": max(-sample.apart, 0) * (1 - start),
+        "clear": calibration.mixture.clear * (1 - start),
         "shifted": calibration.traits["shifted"] * start,
     }
 

@@ -126,7 +126,7 @@ def _distinct_labels(
 def _sample(n: int, labeled: Array, classes: int, rng: np.random.Generator) -> Array:
     """Some unlabeled nodes, or some of all the nodes if few are unlabeled."""
     unlabeled = np.delete(np.arange(n), labeled)
-    population = unlabeled if 4 * len(unlabeled) > n else np.arange(n)
+    population = unlabeled if 4 * len(unlabeled) > max(n, 40) else np.arange(n)
     return population[at_random(len(population), _SAMPLE_NODES, rng)]
 
 

@@ -5,6 +5,7 @@ class that the plain argmax would mask between two others. Where they overlap it
 halves for two classes, so the decision trusts it only as far as its clusters are clear.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,62 +14,91 @@ from cksl._input.rows import softmax
 from cksl._types import Array
 
 STEPS = 4
-LABEL_WEIGHT = 0.3  # beside an unlabeled row: a label inflates its own score
-_FIRST_SHARPNESS = 4
-_LEAST_VARIANCE = 1e-3  # within a class, as a share of the whole
-_SHRINKAGE = 0.01  # of the covariance, toward a multiple of the identity
+LABEL_WEIGHT = 0.3  # beside an unlabeled row, since a label inflates its own score
 OUTLYING = 16  # a row this many median squared distances from every class counts half
+CLEAR = 0.003  # clusters are clear if less than this share of the smaller ones is in doubt
 _MISFIT = 0.1  # a step that gets this many more of the labels wrong is leaving the classes
+_NEARLY_EMPTY = 0.3  # of an equal share
+_MARGIN = 5  # the most logits between the two closest centroids
+_LEAST_VARIANCE = 1e-5  # within a class, as a share of the whole
+_SHRINKAGE = 0.01  # of the covariance, toward a multiple of the identity
 
 
 class Mixture(NamedTuple):
-    """The log-posterior scores · ``weights`` + ``offset``, and what it says of the rows."""
+    """The logits scores · ``weights`` + ``offset``, and what they say of the rows."""
 
     weights: Array
     offset: Array
     votes: Array  # the share of the rows that is nearest to each class's labels
-    shares: Array  # the mean posterior
-    doubt: float  # the mean posterior of the classes that do not win
-    misfit: float  # the share of the labels that it gets wrong
-    distance: float = 0  # from a typical row to its nearest centroid, beside the centroids' gaps
+    doubt: float  # the posterior of the classes that do not win, beside the smaller clusters' share
+    misfit: float  # the share of a class's labels that is misplaced, on the mean
+
+    @property
+    def clear(self) -> float:
+        """Near 1 if the clusters lie far apart and each holds one class's labels, else near 0."""
+        return math.exp(-((self.doubt / CLEAR) ** 2) - 20 * self.misfit)
+
+
+class _Step(NamedTuple):
+    """A state of EM. Its likelihood is that of the rows with their classes, up to a constant."""
+
+    slopes: Array
+    offset: Array
+    means: Array  # one column for each class
+    posteriors: Array
+    likelihood: float
 
 
 def fit_mixture(scores: Array, weights: Array, labeled: Array, codes: Array) -> Mixture:
-    """A few steps of EM on scores of mean 0 and mean square 1, with these weights, which sum to 1."""
+    """A few steps of EM on scores of mean square 1. The rows' weights sum to 1."""
     (n, k), counts = scores.shape, np.bincount(codes)
-    means = labeled.T @ np.eye(k)[codes] / counts  # one column for each class
-    label_sizes = LABEL_WEIGHT * counts / n
-    label_sums = means * label_sizes
-
-    def posteriors(slopes: Array, offset: Array) -> tuple[Mixture, Array]:
-        memberships = softmax(scores @ slopes + offset)
-        misfit = np.mean((labeled @ slopes + offset).argmax(axis=1) != codes)
-        doubt = 1 - weights @ np.take_along_axis(memberships, memberships.argmax(1)[:, None], 1)
-        shares = weights @ memberships
-        return Mixture(slopes, offset, shares, shares, doubt[0], float(misfit)), memberships
-
-    lengths = np.square(means).sum(axis=0) / 2
-    nearest = np.einsum("ij,ij->i", scores, scores) - 2 * (scores @ means - lengths).max(axis=1)
+    centroids, label_sizes = labeled.T @ np.eye(k)[codes] / counts, LABEL_WEIGHT * counts / n
+    lengths = np.square(centroids).sum(axis=0) / 2
+    nearness = scores @ centroids - lengths
+    nearest = np.einsum("ij,ij->i", scores, scores) - 2 * nearness.max(axis=1)
     typical = np.median(nearest) + _LEAST_VARIANCE
-    first, _ = posteriors(means * (k - 1) / typical, -lengths * (k - 1) / typical)
-    memberships = softmax(_FIRST_SHARPNESS * (scores @ first.weights + first.offset))
-    gaps = 2 * (lengths[:, None] + lengths - means.T @ means)
-    distance = typical / (np.median(np.partition(gaps, 1)[:, 1]) + _LEAST_VARIANCE)
+    precision = (k - 1) / typical
+    posteriors = softmax(precision * nearness)
+    start = _Step(precision * centroids, -precision * lengths, centroids, posteriors, -math.inf)
+
+    def misfit(slopes: Array, offset: Array) -> float:
+        wrong = (labeled @ slopes + offset).argmax(axis=1) != codes
+        return float(np.mean(np.bincount(codes, wrong) / counts))
 
     # A far cluster that has no label would drag its nearest class away.
     trusted = weights / (1 + np.square(nearest / (OUTLYING * typical)))
     weighted = scores.T * trusted
-    second_moment, mixture = weighted @ scores, first
-    for _ in range(STEPS):
-        sums, sizes = weighted @ memberships, trusted @ memberships
-        means = (sums + label_sums) / (sizes + label_sizes)
-        cross = (sums - means * sizes / 2) @ means.T
-        within = (second_moment - cross - cross.T) / trusted.sum()
-        within.flat[:: k + 1] += (_SHRINKAGE + k / n) * within.trace() / k + _LEAST_VARIANCE
-        slopes = np.linalg.solve(within, means)
-        offset = np.log(sizes + label_sizes) - (means * slopes).sum(axis=0) / 2
-        step, memberships = posteriors(slopes, offset)
-        if step.misfit > first.misfit + _MISFIT:
-            break
-        mixture = step
-    return mixture._replace(votes=first.shares, distance=float(distance))
+    second_moment, allowed = weighted @ scores, misfit(start.slopes, start.offset) + _MISFIT
+
+    def climb(logits: Array) -> _Step:
+        """EM from nearly hard memberships, for as long as it keeps to the labels."""
+        step, memberships = start, softmax(4 * logits)
+        for _ in range(STEPS):
+            sums, sizes = weighted @ memberships, trusted @ memberships
+            means = (sums + centroids * label_sizes) / (sizes + label_sizes)
+            cross = (sums - means * sizes / 2) @ means.T
+            within = (second_moment - cross - cross.T) / trusted.sum()
+            within.flat[:: k + 1] += (_SHRINKAGE + k / n) * within.trace() / k + _LEAST_VARIANCE
+            slopes, priors = np.linalg.solve(within, means), np.log(sizes + label_sizes)
+            offset = priors - (means * slopes).sum(axis=0) / 2
+            if misfit(slopes, offset) > allowed:
+                break
+            memberships = softmax(scores @ slopes + offset)
+            # A row's scores sum to 0, so adding 1 / k takes that direction out of the volume.
+            volume = np.linalg.slogdet(within + 1 / k)[1]
+            step = _Step(slopes, offset, means, memberships, sizes @ priors - volume / 2)
+        return step
+
+    found = climb(precision * nearness)
+    # A class with few labels may have its centroid far out, where no row votes for it.
+    if (weights @ found.posteriors).min() < _NEARLY_EMPTY / k:
+        again = climb(scores / np.sqrt(weights @ np.square(scores) + _LEAST_VARIANCE))
+        found = again if again.likelihood > found.likelihood > -math.inf else found
+
+    smaller = 1.01 - (weights @ found.posteriors).max()
+    doubt = max(1 - weights @ found.posteriors.max(axis=1), 0) / smaller
+    # Gaussian tails would make certainties of a wide gap, so the closest two classes set a scale.
+    top = np.sort(found.means.T @ found.slopes + found.offset, axis=1)
+    scale = _MARGIN / max((top[:, -1] - top[:, -2]).min(), _MARGIN)
+    votes, wrong = weights @ start.posteriors, misfit(found.slopes, found.offset)
+    return Mixture(scale * found.slopes, scale * found.offset, votes, doubt, wrong)

@@ -13,6 +13,7 @@ from cksl._types import Array
 
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
 _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would not move the decision
+_COMPARED = 256  # rows, and as many labels, whose distances are compared
 ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
 
 
@@ -27,6 +28,7 @@ class ScoreSample:
     counts: Array  # of all the labels in each class
     held_out: HeldOut
     columns: int  # of X
+    apart: float  # over 0 if the labels keep to themselves, and under 0 if they avoid each other
 
     @cached_property
     def population(self) -> tuple[Array, Array]:
@@ -71,14 +73,15 @@ def sample_scores(
 ) -> ScoreSample:
     """Sample the scores of a result. ``scores_at`` takes rows of X."""
     inliers, k = result.nodes.inliers, len(labels.classes)
-    others = inliers.without(inliers.position(labels.rows))
+    rest = inliers.without(inliers.position(labels.rows))
     some = _with_every_class(labels.codes)
-    rows = np.concatenate([labels.rows[some], others.original(at_random(others.n, _MOST_SCORED))])
+    rows = np.concatenate([labels.rows[some], rest.original(at_random(rest.n, _MOST_SCORED))])
     scores = scores_at(rows)
     # Spread by score, the samples are stratified and do not depend on the order of the rows.
     sizes, codes = np.einsum("ij,ij->i", scores, scores), labels.codes[some]
     unlabeled = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
     labeled = evenly(sizes[: len(some)], _FITTED, codes)
+    others, known = (own[evenly(sizes[own], _COMPARED)] for own in (unlabeled, labeled))
     return ScoreSample(
         rows[unlabeled],
         scores[unlabeled].astype(np.float64, copy=False),
@@ -87,6 +90,7 @@ def sample_scores(
         np.bincount(labels.codes),
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
+        0 if result.layout is None else _apart(result.layout, rows[others], rows[known]),
     )
 
 
@@ -97,3 +101,20 @@ def _with_every_class(codes: Array) -> Array:
         if len(some) == len(codes)
         else np.union1d(some, np.unique(codes, return_index=True)[1])
     )
+
+
+def _apart(layout: Array, unlabeled: Array, labeled: Array) -> float:
+    """How much farther the nearest label is from an unlabeled row than from a labeled one.
+
+    This is a log-ratio of medians, bounded by ±1. It is about 0 if the labels are a random sample.
+    """
+    if not len(unlabeled):
+        return 0
+    points = layout[np.concatenate([labeled, unlabeled])].astype(np.float64)
+    lengths, count = np.einsum("ij,ij->i", points, points), len(labeled)
+    squares = lengths[:, None] + lengths[:count] - 2 * points @ points[:count].T
+    squares[squares < 1e-9] = squares.max() + 1e-9  # a row itself, and its copies
+    nearest = squares.min(axis=1)
+    ratio = np.median(nearest[count:]) / np.median(nearest[:count])
+    # The medians of a few labels differ by chance.
+    return float(np.tanh(np.log(ratio) * count / (count + 20)))

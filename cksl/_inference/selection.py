@@ -14,12 +14,14 @@ import numpy as np
 
 from cksl._geometry.base import Geometry
 from cksl._geometry.knn import NeighborGraph
+from cksl._geometry.low_rank import LowRank
 from cksl._inference.leave_one_out import LEAST_PRECISION, held_out
+from cksl._inference.mixture import fit_mixture
 from cksl._inference.problem import Problem
 from cksl._input.labels import Labels
 from cksl._linalg.operators.base import Operator
 from cksl._linalg.solvers.filters import ChebyshevFilters, Filter, RitzFilters
-from cksl._runtime.sampling import evenly
+from cksl._runtime.sampling import at_random, evenly
 from cksl._types import Array
 
 # α = (1 + t) · top(K), for these t.
@@ -30,6 +32,8 @@ ALPHAS_U = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 1])
 _MOST_FITTED = 64  # on a graph, each label that is fitted costs one column of every product
 _MOST_SEEN = 1024  # the others only check the predictions, which costs next to nothing
 _MOST_CLASSES = 16
+_FEW_LABELS = 12  # with more, held-out predictions outweigh the lead of the top eigenvector
+_CLUSTERED_NODES = 1024
 _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
 # ahead in log-likelihood. QLDS has ten times as many rivals.
@@ -56,6 +60,7 @@ class LabelSample:
         self.judged = one_hot.sum(axis=0) > 1
         self.judged &= self.judged.sum() > 1
         self.rows, self.fitted = rows[order], count
+        self._problem = problem
         self.least_gap = _GRAPH_GAP if centered.is_graph else 1e-5  # between top(K) and a pole
 
     @cached_property
@@ -66,6 +71,36 @@ class LabelSample:
         interval = (bottom - 0.05 * (top - bottom), top)
         degree = int(2 * math.sqrt((top - interval[0]) / (_GRAPH_GAP * top)))
         return ChebyshevFilters(centered, self.rows, self.fitted, degree, interval)
+
+    def labels_suffice(self) -> bool:
+        """Whether a few labels of two classes split the rows into clear clusters by themselves.
+
+        Too few to be held out, they would leave the choice to the top eigenvector. That is noise
+        where one class is small, however far apart the two are.
+        """
+        problem, table = self._problem, self.geometry.nodes.table
+        if (
+            self.classes > 2
+            or len(problem.labeled) > _FEW_LABELS
+            or table.distributed
+            or self.geometry.centered.is_graph
+        ):
+            return False
+        codes = problem.targets.argmax(axis=1)
+        nodes = np.concatenate([problem.nodes, at_random(table.n, _CLUSTERED_NODES)])
+        if isinstance(self.geometry, LowRank):
+            features = self.geometry.features_of(nodes)
+            scores = features @ (features[: len(codes)].T @ problem.targets)
+        else:
+            scores = self.geometry.centered.combine(problem.labeled, problem.targets)[nodes]
+        scores = (scores - scores.mean(axis=0, dtype=np.float64)) / (scores.std() or 1)
+        labeled, others = np.split(scores, [len(codes)])
+        weights = np.full(len(others), 1 / len(others))
+        return (
+            codes.any()
+            and not codes.all()
+            and fit_mixture(others, weights, labeled, codes).clear > 0.5
+        )
 
     def predict(self, function: Filter, noises: Array) -> Array:
         """Held-out predictions under a filter, for each noise."""
@@ -129,6 +164,8 @@ def choose_alpha(sample: LabelSample, order: int, label_weight: float) -> float:
     if alpha := _long_graph_alpha(sample.geometry, order):
         return alpha
     alphas = 1 + GAPS[(sample.least_gap <= GAPS) & (GAPS**order >= 1e-8)]
+    if sample.labels_suffice():
+        return alphas[-1]
     filters = (centered_filter(alpha, order, label_weight) for alpha in alphas)
     predictions = np.concatenate([sample.predict(function, np.ones(1)) for function in filters])
     close = sample.classes == 2 or sample.geometry.centered.is_graph
@@ -152,6 +189,8 @@ def choose_qlds(
     if alpha_u == "auto" and (alpha := _long_graph_alpha(sample.geometry, 1)):
         return 0 if alpha_l == "auto" else alpha_l, reg / alpha
     alphas_l, alphas_u = qlds_grids(alpha_l, alpha_u, reg, labels.n)
+    if alpha_u == "auto" and sample.labels_suffice():
+        return float(alphas_l[0]), 0.0
     share = len(labels.rows) / labels.n
 
     def predict(alpha_u: float) -> Array:

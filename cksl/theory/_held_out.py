@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import erfcx, ndtri
 
 from cksl._inference import defaults
-from cksl._inference.decision import Calibration
+from cksl._inference.calibration import Calibration
 from cksl._inference.held_out import solved_response
 from cksl._inference.leave_one_out import leave_groups_out
 from cksl._inference.problem import Problem

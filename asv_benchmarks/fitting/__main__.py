@@ -1,0 +1,112 @@
+"""Refit the tables of ``cksl/_inference/defaults.toml``, and cross-validate them by data set.
+
+python -m asv_benchmarks.fitting [table ...] [--steps 4] [--from-zero] [--reuse]
+
+The file says which traits each setting has, and gives the start. The tables that leave out each fold
+of the data sets go to the cache, where ``suite.wide_accuracy`` finds them. Install cksl in editable
+mode, so that each step sees the one before it. Linux only: the workers are forked.
+"""
+
+import multiprocessing
+import os
+import pickle
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from asv_benchmarks.fitting import cases, newton, quantiles, records, tables
+from asv_benchmarks.suite.wide import FOLDS
+
+STEPS = ["weights", *records.MODELS, "accuracy"]
+RIDGE = 0.02
+_RECORDS: list[Any] = []  # the workers inherit them, which spares sending them at each step
+
+
+def _parallel(function: Callable, items: Iterable) -> list:
+    with threadpool_limits(1), multiprocessing.get_context("fork").Pool() as pool:
+        return pool.map(function, items, chunksize=1)
+
+
+def _record(step: str, reuse: bool, source: str) -> Path:
+    """Record a source's fits, under the earlier tables that never saw it."""
+    path = tables.cache() / f"{step} {source}.pickle"
+    if not (reuse and path.exists()):
+        with tables.without_fold(cases.fold(source)):
+            made = (
+                records.record_weights(source)
+                if step == "weights"
+                else records.record_scores(step, source)
+            )
+        path.write_bytes(pickle.dumps(made))
+    return path
+
+
+def load(step: str, reuse: bool) -> list[Any]:
+    """Return the records of a step."""
+    sources = cases.SOURCES + cases.GRAPHS * (step in ("decision", "decision, held out"))
+    paths = _parallel(partial(_record, step, reuse), sources)
+    made = [record for path in paths for record in pickle.loads(path.read_bytes())]
+    with threadpool_limits(1):
+        return made if step == "weights" else [records.DecisionRecord(*record) for record in made]
+
+
+def _equations_of(table: newton.Table, fold: int | None, part: slice) -> tuple:
+    return newton.normal_equations(
+        table, [r for r in _RECORDS[part] if cases.fold(r.source) != fold]
+    )
+
+
+def equations(fold: int | None, table: newton.Table) -> list:
+    """Return the normal equations of the records outside a fold."""
+    count = 2 * (os.cpu_count() or 1)
+    parts = _parallel(
+        partial(_equations_of, table, fold), [slice(i, None, count) for i in range(count)]
+    )
+    return [sum(terms) for terms in zip(*parts, strict=True)]
+
+
+def fit(step: str, steps: int, from_zero: bool, reuse: bool) -> None:
+    """Fit one table on all the data sets, and then without each fold."""
+    table, _RECORDS[:] = tables.read(None)[step], load(step, reuse)
+    if from_zero:
+        table = newton.with_values(table, [0] * len(newton.entries(table)))
+    table = newton.minimize(table, partial(equations, None), steps, RIDGE)
+    tables.write(None, step, table)
+    for fold in range(FOLDS):
+        tables.write(fold, step, newton.minimize(table, partial(equations, fold), steps - 1, RIDGE))
+
+
+def fit_accuracy() -> None:
+    """Fit the estimate of the accuracy, on decisions that never saw the data set."""
+    observed = []
+    for step in ("decision, views", "decision, held out"):
+        for fold, group in enumerate(_by_fold(load(step, reuse=True))):
+            with tables.without_fold(fold), threadpool_limits(1):
+                observed += [(fold, quantiles.observe(record, step)) for record in group]
+    for fold in (None, *range(FOLDS)):
+        kept = [observation for own, observation in observed if own != fold]
+        tables.write(fold, "accuracy", quantiles.fit_quantiles(tables.read(None)["accuracy"], kept))
+
+
+def _by_fold(made: list[Any]) -> list[list[Any]]:
+    return [[record for record in made if cases.fold(record.source) == i] for i in range(FOLDS)]
+
+
+def main() -> None:
+    options = ArgumentParser(description=__doc__)
+    options.add_argument("tables", nargs="*", default=STEPS, help=f"some of {STEPS}")
+    options.add_argument("--steps", type=int, default=4, help="of Gauss-Newton; 15 from zero")
+    options.add_argument("--from-zero", action="store_true", help="ignore the file's coefficients")
+    options.add_argument("--reuse", action="store_true", help="keep the fits recorded before")
+    args = options.parse_args()
+    for step in args.tables:
+        print(f"\n{step}:", end=" ", flush=True)
+        fit_accuracy() if step == "accuracy" else fit(step, args.steps, args.from_zero, args.reuse)
+
+
+if __name__ == "__main__":
+    main()

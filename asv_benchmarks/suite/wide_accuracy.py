@@ -1,0 +1,192 @@
+"""Accuracy and probabilities on the wide suite, cross-validated by data set, beside the peers.
+
+python -m asv_benchmarks.suite.wide_accuracy [method ...] [--suffix " 0.1"] [--figure file]
+
+Each named method is run, and its figures kept in ``CKSL_CACHE``. Then all that are there are printed.
+To compare with a release, run "auto" where that release is installed, with a suffix.
+"""
+
+import os
+import warnings
+from argparse import ArgumentParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import f1_score, recall_score
+
+from asv_benchmarks.suite import wide
+from asv_benchmarks.suite.command import print_table
+from asv_benchmarks.suite.situations import situations
+from asv_benchmarks.suite.wide_methods import METHODS
+
+SEED, DRAWS = 0, 2
+HARMFUL = {"some classes": 2, "another batch": 2, "foreign cluster": 2}
+MISLEADING = {"suggested": 2, "copied labels": 2, "unseen classes": 2, "wrong labels": 2}
+_SITUATIONS = {"auto": HARMFUL | MISLEADING, "auto, labels alone": HARMFUL}
+_MIXED_ONLY = ("auto, raw", "boosting")
+
+
+def figures(case: wide.Case, probabilities: np.ndarray, estimate: tuple | None) -> dict[str, float]:
+    """Return the figures of one fit on its unlabeled rows, in percent."""
+    # A foreign cluster's rows have no right answer. A class with no label yet has one, and misses it.
+    hidden = (case.y < 0) & ((case.truth >= 0) | (case.situation != "foreign cluster"))
+    p, truth = probabilities[hidden], case.truth[hidden]
+    winners, sure = p.argmax(axis=1), p.max(axis=1) >= 0.9
+    found = {
+        "accuracy": (accuracy := np.mean(winners == truth)),
+        "F1": f1_score(truth, winners, average="macro"),
+        "balanced": recall_score(truth, winners, labels=np.unique(truth), average="macro"),
+        "Brier": np.square(p - (truth[:, None] == np.arange(p.shape[1]))).sum(axis=1).mean(),
+        "sure": sure.mean(),
+        "sure and right": np.mean(sure & (winners == truth)),
+    }
+    if estimate:
+        middle, low, high = estimate
+        found |= {
+            "covered": low <= accuracy <= high,
+            "width": high - low,
+            "off": abs(middle - accuracy),
+        }
+    return {name: 100 * float(value) for name, value in found.items()}
+
+
+def measure(method: str, extra: dict[str, int]) -> pd.DataFrame:
+    """Return a row for each fit of a method."""
+    rows = []
+    for name, kind in wide.KINDS.items():
+        if method in _MIXED_ONLY and kind != "mixed":
+            continue
+        (X, y), run = wide.prepared(name), METHODS[method](name)
+        cases = [] if "alone" in method else list(wide.draws(name, X, y, SEED, DRAWS))
+        for case in [*cases, *situations(name, X, y, SEED, extra)]:
+            if case.situation == "random" or "balanced" not in method:
+                about = {"set": name, "situation": case.situation, "budget": case.budget}
+                rows.append(about | {"labels": np.sum(case.y >= 0)} | figures(case, *run(case)))
+    return pd.DataFrame(rows)
+
+
+def by_set(runs: pd.DataFrame, situation: str) -> pd.DataFrame:
+    """Return each method's mean figures on each data set. The budgets count alike."""
+    own = (
+        runs[runs.situation == situation]
+        .groupby(["method", "set", "budget"])
+        .mean(numeric_only=True)
+    )
+    return own.groupby(["method", "set"]).mean()
+
+
+def _print(title: str, table: pd.DataFrame) -> None:
+    print_table([title, *map(str, table.columns)], dict(table.iterrows()))
+
+
+def report(runs: pd.DataFrame) -> None:
+    """Print the tables of the documentation."""
+    random, equal = by_set(runs, "random"), by_set(runs, "equal")
+    accuracy = random.accuracy.unstack(0)
+    kinds = accuracy.groupby(wide.GROUPS).mean().T
+    kinds["mixed"] = accuracy.groupby(wide.KINDS).mean().loc["mixed"]
+    means = random.groupby("method").mean()[["accuracy", "F1", "balanced", "Brier"]].join(kinds)
+    _print(
+        "random draws",
+        means.join(equal.groupby("method").mean()[["accuracy", "Brier"]], rsuffix=", equal"),
+    )
+    rivals = {
+        "the better of logistic and forest": accuracy.filter(["logistic", "forest"]).max(axis=1)
+    }
+    for name, rival in (rivals | dict(accuracy.filter(regex=r"^auto \d").items())).items():
+        print(
+            f"Least leads over {name}:", (accuracy["auto"] - rival).nsmallest(5).round(1).to_dict()
+        )
+
+    ours = runs[
+        runs.method.str.fullmatch(r"(auto|centered|qlds)( \d.*)?") & (runs.situation == "random")
+    ]
+    table = ours.groupby(["method", "budget"])[
+        ["covered", "width", "off", "sure", "sure and right"]
+    ].mean()
+    table["right, if given 90%"] = 100 * table.pop("sure and right") / table.pop("sure")
+    _print("labels per class", table)
+    print(
+        "Off, from 100 labels on:",
+        ours[ours.labels >= 100].groupby("method").off.mean().round(1).to_dict(),
+    )
+
+    ours = runs[runs.method == "auto"]
+    ours = ours[(ours.situation != "wrong labels") | (ours.accuracy > 90)]
+    _print("situation", ours.groupby("situation")[["accuracy", "covered", "width", "off"]].mean())
+    for situation in HARMFUL if "auto, labels alone" in set(runs.method) else ():
+        own = by_set(runs, situation).accuracy
+        gains = own["auto"] - own["auto, labels alone"]
+        worst = gains.nsmallest(3).round(1).to_dict()
+        print(
+            f"{situation}: {gains.mean():+.1f} over the labels alone, {sum(gains < -3)} sets under -3",
+            worst,
+        )
+
+
+def draw(runs: pd.DataFrame) -> Figure:
+    """Return the mean accuracy against the number of labels, on tables and on the other kinds."""
+    names = {
+        "auto": "cksl AutoClassifier",
+        "logistic": "logistic regression",
+        "forest": "random forest",
+    }
+    names |= {name: name for name in ("GraphLearning Poisson", "LabelSpreading")}
+    runs = runs[(runs.situation == "random") & (runs.budget <= 20)]
+    runs = runs[runs.groupby("set").budget.transform("max") == 20]
+    figure, tables = (
+        Figure(figsize=(7.5, 3.4), layout="constrained"),
+        runs.set.map(wide.GROUPS) == "table",
+    )
+    for ax, own, title in zip(
+        figure.subplots(1, 2),
+        (runs[tables], runs[~tables]),
+        ("tables", "embeddings, signals and texts"),
+        strict=True,
+    ):
+        means = (
+            own.groupby(["method", "budget", "set"]).accuracy.mean().groupby(level=[0, 1]).mean()
+        )
+        for method, label in names.items():
+            ax.plot(means[method], "o-", lw=3 if method == "auto" else 1.2, label=label)
+        ax.set(
+            xscale="log",
+            xlabel="labels per class",
+            ylabel="accuracy, %",
+            title=f"{own.set.nunique()} {title}",
+        )
+        ax.set_xticks(wide.BUDGETS[:3], labels=map(str, wide.BUDGETS[:3]))
+        ax.minorticks_off()
+        ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(
+        *ax.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
+    return figure
+
+
+def main() -> None:
+    options = ArgumentParser(description=__doc__)
+    options.add_argument("methods", nargs="*", help=f"some of {list(METHODS)}")
+    options.add_argument(
+        "--suffix", default="", help="for the methods' names; skips the situations"
+    )
+    options.add_argument("--figure", help="a file in which to draw accuracy against the labels")
+    args, cache = options.parse_args(), Path(os.environ.get("CKSL_CACHE", ".suite_cache"))
+    cache.mkdir(exist_ok=True)
+    warnings.simplefilter("ignore")
+    for method in args.methods:
+        name = method + args.suffix
+        measure(method, _SITUATIONS.get(name, {})).assign(method=name).to_csv(
+            cache / f"wide {name}.csv", index=False
+        )
+    runs = pd.concat(map(pd.read_csv, sorted(cache.glob("wide *.csv"))), ignore_index=True)
+    if "auto" in set(runs.method):
+        report(runs)
+    if args.figure:
+        draw(runs).savefig(args.figure, dpi=130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""Fit the map from raw scores to probabilities.
+
+    logits = sharpness · scores + a little of a Gaussian mixture's logits + offsets
+
+The offsets bring each class's mean probability to its share of the rows, so weak evidence falls back
+on the common class. The log of each share is a weighted sum of a few clues. The sharpness and those
+weights are fitted functions of the task's traits (``defaults``), and held-out labels then correct
+the sharpness. Where the scores fall into clear clusters, the mixture decides alone.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from cksl._inference.decision import Decision, Squash
+from cksl._inference.mixture import fit_mixture
+from cksl._inference.score_sample import ScoreSample
+from cksl._inference.share_clues import held_out_margins, match_shares, regression_shift
+from cksl._input.rows import softmax
+from cksl._types import Array
+
+_WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong, and counts no more
+
+
+class Calibration:
+    """All that a decision needs of a sample: the task's ``traits``, and ``clues`` to the shares.
+
+    A ``linear`` decision has no squash.
+    """
+
+    def __init__(self, sample: ScoreSample, linear: bool = False) -> None:
+        self.sample, self.squash = sample, None if linear else Squash.of(sample)
+        own = self.squashed = _mapped(sample, self.squash)
+        scores, self.row_weights = own.population
+        self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
+        self.mixture = fit_mixture(self.scores, self.row_weights, labeled, own.codes)
+
+        k, total, shift = len(own.counts), own.counts.sum(), regression_shift(own)
+        winners = np.eye(k)[scores.argmax(axis=1)] * self.row_weights[:, None]
+        won = winners.sum(axis=0)
+        self.clues = {
+            "count": np.log(own.counts),
+            "shift": np.arcsinh(shift),
+            "vote": np.log(self.mixture.votes + 0.02 / k),
+            "wins": np.log(won + 0.1 / k),
+            "margin": -np.log(np.maximum(held_out_margins(own), 0) + 0.3),
+            "spread": np.log(own.spread),
+        }
+        between = np.square(winners.T @ self.scores).sum(axis=1) / np.maximum(won, 1e-9)
+        unevenness = np.square(own.counts - total / k).sum() * k / total / (k - 1)
+        self.traits = {
+            "labels": math.log(min(total / k, 200) / 10) / 2,
+            "classes": 1 - 2 / k,
+            "columns": math.log(min(own.columns, 1000) / 100) / 2,
+            "even": math.exp(-4 * unevenness),
+            "correlation": _held_out_correlation(own),
+            "separation": 2 * (between.sum() / k - 0.6),
+            "agreement": 2 * math.log(sample.unit),
+            "inflation": math.log1p(np.square(labeled).mean()) / 2,
+            "shifted": math.tanh(np.square(shift).mean()),
+            "surprise": math.log1p(min(total * np.square(shift).mean() / 10, 100)) / 2,
+            "gap": -math.log(self.mixture.doubt / 0.05 + 0.1),
+            "misfit": min(5 * self.mixture.misfit, 2),
+            "apart": max(sample.apart, 0),
+        }
+
+    def decide(self, settings: dict[str, float], prior: Array | None = None) -> Decision:
+        """The decision under these settings, with shares that are estimated or a ``prior``."""
+        own, mixture, shares = self.squashed, self.mixture, prior
+        if shares is None:
+            logs = np.sum([settings.get(name, 0) * clue for name, clue in self.clues.items()], 0)
+            shares = softmax(logs[None])[0] + 1e-9
+
+        def matched(weights: Array, offset: Array) -> Decision:
+            logits = self.scores @ weights + offset
+            change = match_shares(logits, self.row_weights, shares, exactly=prior is not None)
+            return Decision(weights, offset + change)
+
+        # Between one unit for all classes and each one's own: a rare class has little spread.
+        slopes = math.exp(settings["sharpness"]) * (own.unit / own.spread) ** settings["own unit"]
+        little = math.exp(settings["unmasking"])
+        found = matched(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
+        if len(own.held_out.codes):
+            factor = _correction(found, own, shares, math.exp(settings["stiffness"]))
+            found = matched(factor * found.weights, factor * little * mixture.offset)
+
+        rest = (1 - mixture.clear) / (1 + math.exp(settings["trust"]))
+        sure = (1 - rest) * math.exp(settings["mixture sharpness"])
+        weights = rest * found.weights + sure * mixture.weights
+        offset = rest * found.offset + sure * mixture.offset
+        if prior is not None:
+            offset = matched(weights, offset).offset
+        weights /= own.unit
+        return Decision(weights, offset - own.mean @ weights, self.squash)
+
+
+def _mapped(sample: ScoreSample, squash: Squash | None) -> ScoreSample:
+    if squash is None:
+        return sample
+    unlabeled, labeled = squash(sample.unlabeled), squash(sample.labeled)
+    held_out = sample.held_out._replace(scores=squash(sample.held_out.scores))
+    return replace(sample, unlabeled=unlabeled, labeled=labeled, held_out=held_out)
+
+
+def _held_out_correlation(sample: ScoreSample) -> float:
+    """The correlation of the held-out scores with their labels, shrunk where those are few."""
+    scores, codes, _ = sample.held_out
+    if len(codes) < 2:
+        return 0.0
+    scores, targets = (x - x.mean(axis=0) for x in (scores, np.eye(scores.shape[1])[codes]))
+    correlation = np.vdot(scores, targets) / (np.linalg.norm(scores) * np.linalg.norm(targets) or 1)
+    return float(correlation) * len(codes) / (len(codes) + 10)
+
+
+def _correction(decision: Decision, sample: ScoreSample, shares: Array, stiffness: float) -> float:
+    """What to multiply the sharpness by: one Newton step on the held-out labels' likelihood."""
+    scores, codes, _ = sample.held_out
+    logits = decision.logits(sample.scaled(scores))
+    # Among the labels, the classes have the shares of their counts.
+    probabilities = softmax(logits + np.log(sample.counts / (shares + 1e-3)))
+    logits -= logits.mean(axis=0)
+    logits -= np.einsum("ij,ij->i", probabilities, logits)[:, None]
+    slope = np.maximum(logits[np.arange(len(codes)), codes], _WORST_MARGIN).sum()
+    curvature = np.vdot(probabilities, np.square(logits))
+    return math.exp(min(max(slope / (curvature + stiffness), -1.5), 1))
