@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from samples import blobs, each_model
 from scipy import sparse
 from sklearn.base import clone
@@ -11,9 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from cksl import AutoClassifier
 from cksl._geometry.views import build
 from cksl._geometry.views.base import Covariance
-from cksl._inference import suggestions
-from cksl._inference.candidates import regress
+from cksl._inference import defaults, suggestions
+from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups
+from cksl._inference.weights import Merits
+from cksl._linalg.operators.graph import neighbor_graph
 from cksl.model_selection import hide_labels
 
 DIGITS, TRUTH = load_digits(return_X_y=True)
@@ -53,7 +56,7 @@ def test_the_kernel_takes_over_on_noisy_gaussians():
     X, y, truth = blobs((300, 300), labels=20, p=300, distance=3.5)
     model = AutoClassifier()
     assert accuracy(model, X, y, truth) > 0.92
-    assert model.view_weights_["kernel"] > 0.5
+    assert model.view_weights_["kernel"] + model.view_weights_["standardized kernel"] > 0.5
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -70,33 +73,111 @@ def test_more_labels_than_groups():
     assert accuracy(AutoClassifier(), DIGITS, draw(TRUTH, 120), TRUTH) > 0.97
 
 
-def test_the_estimate_covers_the_accuracy_and_the_confidence_matches_it():
-    covered = []
-    for seed, distance in enumerate(np.linspace(1.5, 5, 12)):
-        X, y, truth = blobs((150, 150), labels=15, p=10, distance=distance, seed=seed)
-        model = AutoClassifier()
-        found, (estimate, low, high) = accuracy(model, X, y, truth), model.estimate_accuracy()
-        covered.append(low <= found <= high)
-        assert low <= estimate <= high < low + 0.4
-        confidence = model.label_distributions_[y < 0].max(axis=1).mean()
-        assert confidence == pytest.approx(estimate, abs=0.01)
-    assert np.mean(covered) >= 0.8
-
-
-def test_held_out_errors_are_those_of_refitting_with_an_intercept():
+def test_held_out_scores_are_those_of_refitting_with_an_intercept():
     rng, codes = np.random.default_rng(0), np.repeat([0, 1, 2], 3)
     Z = rng.standard_normal((40, 5))
     C, Y = Z @ Z[:9].T, np.eye(3)[codes]
-    found = regress(Covariance(C[:9], C[:9], C[9:]), Groups.deal(np.arange(9), codes, 99))[1]
+    found = regress(Covariance(C[:9], C, 0.3), Groups.deal(np.arange(9), codes, 99, 40), judged=9)
     noise = 0.3 * (C[:9].diagonal().mean() - C[:9].mean())
-    for i in range(9):
-        rest = np.delete(np.arange(9), i)
-        system = np.pad(C[np.ix_(rest, rest)] + noise * np.eye(8), (0, 1), constant_values=1)
+
+    def centered_scores(known):
+        system = C[np.ix_(known, known)] + noise * np.eye(len(known))
+        system = np.pad(system, (0, 1), constant_values=1)
         system[-1, -1] = 0
-        weights = np.linalg.solve(system, np.pad(Y[rest], ((0, 1), (0, 0))))
-        assert found.errors[i] == pytest.approx(
-            np.sum((np.r_[C[i, rest], 1] @ weights - Y[i]) ** 2)
-        )
+        scores = C[:, known] @ np.linalg.solve(system, np.pad(Y[known], ((0, 1), (0, 0))))[:-1]
+        return scores - scores[9:].mean(axis=0)
+
+    sample = centered_scores(np.arange(9))[9:]
+    scale = np.sqrt(np.mean(sample**2))
+    assert_allclose(found.sample, sample / scale, atol=1e-10)
+    assert_allclose(C[9:] @ found.weights + found.offset, found.sample, atol=1e-10)
+    for i in range(9):
+        expected = centered_scores(np.delete(np.arange(9), i))[i] / scale
+        assert_allclose(found.held_out[i], expected, atol=1e-10)
+
+
+def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
+    rng, codes = np.random.default_rng(0), np.arange(10) % 2
+    candidates = {
+        name: Candidate(None, None, rng.normal(size=(50, 2)), rng.normal(size=(10, 2)) / 3)
+        for name in ("kernel, plain", "kernel, top", "rows, far")
+    }
+
+    def weights(codes):
+        merits = Merits.of(candidates, codes, np.ones(10, bool), columns=5, dimensions=5)
+        return merits.weights(defaults.settings("weights", merits.traits))
+
+    (overall, each), (changed, each_changed) = weights(codes), weights(np.r_[1, codes[1:]])
+    assert abs(overall - changed).max() > 1e-3
+    assert_allclose(each_changed[:, 0], each[:, 0], atol=1e-6)
+
+
+def test_the_kernels_speak_for_rows_that_no_graph_reaches():
+    X, truth = make_moons(1000, noise=0.05, random_state=0)
+    island = np.random.default_rng(0).normal([-3, 1], 0.1, (60, 2))
+    with pytest.warns(UserWarning, match="60 rows"):
+        model = AutoClassifier().fit(np.r_[X, island], np.r_[draw(truth, 50), np.full(60, -1)])
+    weights = model.view_weights_
+    assert weights["kernel"] + weights["standardized kernel"] > 0.015
+    assert model.scores_[-60:].std(axis=0).min() > 0
+
+
+def test_an_edge_is_as_weak_as_its_denser_end_finds_it():
+    squares, indices = np.array([[1.0], [1.0], [2.0]]), np.array([[1], [0], [1]])
+    assert_allclose(neighbor_graph(squares, indices, True).matrix[1, 2], np.exp(-4 * 2) / 2)
+
+
+def test_a_large_table():
+    X, y, truth = blobs((6000, 6000, 6000), labels=5, p=50, distance=6)
+    model, (new, _, new_truth) = AutoClassifier(), blobs(p=50, distance=6, seed=1)
+    assert accuracy(model, X, y, truth) > 0.99
+    assert model.score(new, new_truth) > 0.98
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_one_telling_column_among_many(form):
+    rng, truth = np.random.default_rng(0), np.arange(1000) % 2
+    X = rng.normal(size=(1000, 200))
+    X[:, 7] += 4 * truth
+    model = AutoClassifier()
+    assert accuracy(model, form(X), draw(truth, 30), truth) > 0.95
+    assert model.view_weights_["columns"] > 0.5
+
+
+def test_chance_columns_do_not_look_good_on_held_out_labels():
+    rng, estimates = np.random.default_rng(0), []
+    for _ in range(4):
+        X, truth = rng.normal(size=(400, 1000)), rng.integers(2, size=400)
+        estimates.append(AutoClassifier().fit(X, draw(truth, 40)).estimate_accuracy()[0])
+    assert np.mean(estimates) < 0.6
+
+
+@pytest.mark.parametrize(("p", "ratio", "rare"), [(60, 4, 100), (300, 1.6, 700)])
+def test_classes_that_differ_in_spread_alone(p, ratio, rare):
+    truth = np.repeat([0, 1], [1400, rare])
+    X = np.random.default_rng(1).normal(size=(len(truth), p)) * np.where(truth, ratio, 1)[:, None]
+    assert accuracy(AutoClassifier(), X, draw(truth, 30), truth) > 0.99
+
+
+@pytest.mark.parametrize("n", [200, 400])
+def test_two_close_circles_from_one_label_each(n):
+    X, truth = make_circles(n, random_state=0)
+    assert accuracy(AutoClassifier(), X, draw(truth, 1), truth) > 0.98
+
+
+@pytest.mark.parametrize("distance", [1e5, 1e10])
+def test_sites_too_far_apart_for_float32(distance):
+    rng, group = np.random.default_rng(1), np.arange(4200) % 6
+    X = rng.normal(size=(4200, 8)) + group[:, None] % 2 * 7
+    X += distance * rng.normal(size=(3, 8))[group // 2]
+    y = np.where(np.arange(4200) < 36, group % 2, -1)
+    assert accuracy(AutoClassifier(), X, y, group % 2) > 0.99
+
+
+def test_one_more_row_changes_few_others_at_the_size_where_the_search_changes():
+    X, y, _ = blobs((1400, 1400, 1297), labels=5, p=100, distance=3)
+    before, after = (AutoClassifier().fit_predict(X[:n], y[:n]) for n in (4096, 4097))
+    assert np.mean(before != after[:-1]) < 0.03
 
 
 @each_model()

@@ -117,6 +117,19 @@ def test_softmax(shape, dtype):
     np.testing.assert_allclose(logits, expected, rtol=50 * np.finfo(dtype).eps, atol=1e-30)
 
 
+@dtypes
+@pytest.mark.parametrize("count", [1, 15, 16, 17, 70])
+@pytest.mark.parametrize("shared", [True, False])
+def test_manhattan(count, shared, dtype):
+    rng = np.random.default_rng(0)
+    rows, centers = (rng.standard_normal(shape).astype(dtype) for shape in ((9, 5), (5, count)))
+    weights = np.maximum(rng.standard_normal((1 if shared else 9, 5)), 0).astype(dtype)
+    found = np.empty((9, count), dtype)
+    _core.manhattan(rows, weights, centers, found)
+    expected = (weights[:, :, None] * abs(rows[:, :, None] - centers)).sum(axis=1)
+    np.testing.assert_allclose(found, expected, rtol=20 * np.finfo(dtype).eps)
+
+
 @pytest.mark.parametrize("n", [9, PANEL, 2 * PANEL + 5])
 def test_columns_and_blocks(n):
     rng = np.random.default_rng(0)

@@ -34,7 +34,7 @@ _WEIGHTS |= {
     "random": 1,
     "equal": 0.4,
     "blobs": 4,
-    "clusters": 6,
+    "clusters": 12,
     "gaussians": 2,
     "curves": 3,
     "spreads": 0.5,

@@ -73,7 +73,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
         """Fit the map from scores to probabilities, and estimate its accuracy if that can be."""
-        calibration = Calibration(sample, linear=hasattr(type(self), "coef_"))
+        calibration = Calibration(sample, result.linear)
         settings = defaults.settings(self._decision_table(result), calibration.traits)
         decision = calibration.decide(settings, prior)
         if result.held_out is not None:

@@ -61,6 +61,7 @@ class Calibration:
             "shifted": math.tanh(np.square(shift).mean()),
             "surprise": math.log1p(min(total * np.square(shift).mean() / 10, 100)) / 2,
             "gap": -math.log(self.mixture.doubt / 0.05 + 0.1),
+            "tails": abs(self.mixture.tails),
             "misfit": min(5 * self.mixture.misfit, 2),
             "apart": max(sample.apart, 0),
         }

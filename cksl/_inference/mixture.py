@@ -32,6 +32,7 @@ class Mixture(NamedTuple):
     votes: Array  # the share of the rows that is nearest to each class's labels
     doubt: float  # the posterior of the classes that do not win, beside the smaller clusters' share
     misfit: float  # the share of a class's labels that is misplaced, on the mean
+    tails: float  # about 0 if the clusters are Gaussian, and more if they have outlying rows
 
     @property
     def clear(self) -> float:
@@ -100,5 +101,8 @@ def fit_mixture(scores: Array, weights: Array, labeled: Array, codes: Array) -> 
     # Gaussian tails would make certainties of a wide gap, so the closest two classes set a scale.
     top = np.sort(found.means.T @ found.slopes + found.offset, axis=1)
     scale = _MARGIN / max((top[:, -1] - top[:, -2]).min(), _MARGIN)
+    winners = found.posteriors.argmax(axis=1)
+    squares = np.square((scores - found.means.T[winners]) @ found.slopes).sum(axis=1) + 1e-12
+    tails = min(math.log(weights @ squares**2 / (weights @ squares) ** 2 / (1 + 2 / (k - 1))), 3)
     votes, wrong = weights @ start.posteriors, misfit(found.slopes, found.offset)
-    return Mixture(scale * found.slopes, scale * found.offset, votes, doubt, wrong)
+    return Mixture(scale * found.slopes, scale * found.offset, votes, doubt, wrong, tails)

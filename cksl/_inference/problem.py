@@ -40,7 +40,8 @@ class Problem(Generic[G]):
         nodes, (predictor, scores) = self.geometry.nodes, self.geometry.extend(coefficients)
         if scores is not None and not self.geometry.predicts_its_nodes:
             predictor = nodes.matching(scores, self.labeled, predictor)
-        return Result(predictor, nodes, scores, self.unreached, held_out=held_out)
+        linear = not self.geometry.centered.is_graph
+        return Result(predictor, nodes, scores, self.unreached, held_out=held_out, linear=linear)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ class Result(NamedTuple):
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None
     place: Predictor | None = None  # gives new rows their coordinates in the layout
+    linear: bool = False  # whether the logits are to be linear in the scores, as a kernel machine's
 
     def row_scores(self) -> Array:
         """The scores of every row of X; lazy if X is a Dask array."""

@@ -1,0 +1,90 @@
+"""``estimate_accuracy`` against the true accuracy, however the labels came about."""
+
+import numpy as np
+import pytest
+from samples import SPECTRAL_ESTIMATORS, blobs, each
+from sklearn.datasets import load_digits
+
+import cksl
+
+DIGITS, DIGIT = load_digits(return_X_y=True)
+
+
+def keep(truth, rows):
+    y = np.full(len(truth), -1)
+    y[rows] = truth[rows]
+    return y
+
+
+def outcome(model, X, y, truth):
+    """The true accuracy, the estimate, and the ends of its interval."""
+    return np.mean((model.fit_predict(X, y) == truth)[y < 0]), *model.estimate_accuracy()
+
+
+def assert_covered(outcomes, share=0.75):
+    true, estimate, low, high = np.transpose(outcomes)
+    assert np.all((low >= 0) & (low <= estimate) & (estimate <= high) & (high <= 1))
+    assert np.mean((low <= true) & (true <= high)) >= share
+
+
+@each([cksl.AutoClassifier, *SPECTRAL_ESTIMATORS])
+@pytest.mark.parametrize(("count", "width", "error"), [(30, 0.4, 0.09), (200, 0.16, 0.04)])
+def test_random_labels(cls, count, width, error):
+    outcomes = []
+    for seed, distance in enumerate(np.linspace(0.5, 5, 12)):
+        X, _, truth = blobs((400, 300), p=10, distance=distance, seed=seed)
+        outcomes.append(outcome(cls(), X, keep(truth, np.arange(count)), truth))
+    assert_covered(outcomes, 0.8)
+    true, estimate, low, high = np.transpose(outcomes)
+    assert np.mean(high - low) < width
+    assert np.mean(abs(estimate - true)) < error
+
+
+def test_with_one_label_a_class_the_estimate_follows_the_clusters():
+    faint, clear = (blobs((200, 200), labels=1, distance=distance)[:2] for distance in (0, 12))
+    estimates = [cksl.AutoClassifier().fit(*data).estimate_accuracy()[0] for data in (faint, clear)]
+    assert estimates[0] < 0.7 < 0.8 < estimates[1]
+
+
+def test_equal_counts_from_unequal_classes():
+    problems = (blobs((900, 100), labels=30, distance=2.5, seed=seed) for seed in range(6))
+    assert_covered([outcome(cksl.AutoClassifier(), *problem) for problem in problems])
+
+
+def test_copies_of_a_label_do_not_vouch_for_it():
+    rng, outcomes, rows = np.random.default_rng(1), [], np.r_[:500, :60, :60]
+    for _ in range(4):
+        X, truth = rng.normal(size=(500, 8))[rows], rng.integers(2, size=500)[rows]
+        outcomes.append(outcome(cksl.AutoClassifier(), X, np.where(rows < 60, truth, -1), truth))
+    assert_covered(outcomes)
+
+
+def test_classes_that_have_no_label_yet_count_as_mistakes():
+    problems = (blobs((12,) * 80, p=80, distance=8, seed=seed) for seed in range(4))
+    model = cksl.AutoClassifier()
+    outcomes = [outcome(model, X, keep(truth, np.arange(60)), truth) for X, _, truth in problems]
+    assert_covered(outcomes)
+    assert np.max(outcomes, axis=0)[1] < 0.7
+
+
+def test_labels_that_suggest_chose():
+    model, rows, outcomes = cksl.AutoClassifier(warm_start=True), np.arange(20), []
+    for _ in range(5):
+        outcomes.append(outcome(model, DIGITS, keep(DIGIT, rows), DIGIT))
+        rows = np.r_[rows, model.suggest(25)]
+    assert_covered(outcomes[1:])
+
+
+def test_wrong_labels_among_classes_that_lie_apart():
+    outcomes = []
+    for seed in range(4):
+        X, y, truth = blobs((300,) * 4, labels=40, p=20, distance=7, seed=seed)
+        wrong = np.flatnonzero(y >= 0)[::5]
+        y[wrong] = (y[wrong] + np.arange(len(wrong)) % 3 + 1) % 4
+        outcomes.append(outcome(cksl.AutoClassifier(), X, y, truth))
+    assert_covered(outcomes)
+
+
+def test_a_fit_that_chooses_nothing_says_why_it_has_no_estimate():
+    with pytest.raises(ValueError, match="'auto'"):
+        cksl.CenteredKernelClassifier(alpha=2).fit(*blobs()[:2]).estimate_accuracy()

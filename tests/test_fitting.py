@@ -1,0 +1,40 @@
+"""The script that fits the defaults, on a problem whose answer is known and on real records."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from asv_benchmarks.fitting import cases, newton, records
+from asv_benchmarks.suite import made_up
+from cksl._inference import defaults
+
+
+def test_gauss_newton_recovers_known_coefficients():
+    def record(size):
+        wanted = np.array([np.exp(0.5 - 0.3 * size), 2.0])
+
+        def residuals(settings):
+            return np.array([np.exp(settings["a"]), settings["b"]]) - wanted
+
+        return SimpleNamespace(traits={"size": size}, weight=1, residuals_near=lambda _: residuals)
+
+    equations = partial(newton.normal_equations, records=list(map(record, (-1, 0, 2))))
+    table = {"a": {"constant": 0, "size": 0}, "b": {"constant": 0}}
+    found = newton.minimize(table, equations, steps=8, ridge=1e-6)
+    assert found["a"] == pytest.approx({"constant": 0.5, "size": -0.3}, abs=2e-3)
+    assert found["b"] == pytest.approx({"constant": 2}, abs=2e-3)
+
+
+@pytest.mark.parametrize("table", ["weights", *records.MODELS])
+def test_the_shipped_coefficients_beat_zeros_on_new_made_up_tasks(table, monkeypatch):
+    new = [(case, 1) for case in made_up.made_up("gaussians", seed=7, count=4)]
+    monkeypatch.setattr(records, "weighted_cases", lambda _: new)
+    if table == "weights":
+        made = records.record_weights(cases.MADE_UP[0])
+    else:
+        made = [records.DecisionRecord(*r) for r in records.record_scores(table, cases.MADE_UP[0])]
+    shipped = defaults.TABLES[table]
+    zeros = newton.with_values(shipped, [0] * len(newton.entries(shipped)))
+    assert newton.normal_equations(shipped, made)[0] < newton.normal_equations(zeros, made)[0]
