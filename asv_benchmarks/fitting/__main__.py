@@ -23,6 +23,7 @@ from asv_benchmarks.suite.wide import FOLDS
 
 STEPS = ["weights", *records.MODELS, "accuracy"]
 RIDGE = 0.02
+_TOLD_EVERY = 11  # so many fits come once more, told the true shares as by class_prior
 _RECORDS: list[Any] = []  # the workers inherit them, which spares sending them at each step
 
 
@@ -50,8 +51,11 @@ def load(step: str, reuse: bool) -> list[Any]:
     sources = cases.SOURCES + cases.GRAPHS * (step in ("decision", "decision, held out"))
     paths = _parallel(partial(_record, step, reuse), sources)
     made = [record for path in paths for record in pickle.loads(path.read_bytes())]
+    if step == "weights":
+        return made
     with threadpool_limits(1):
-        return made if step == "weights" else [records.DecisionRecord(*record) for record in made]
+        told = [records.DecisionRecord(*record, told=True) for record in made[::_TOLD_EVERY]]
+        return [records.DecisionRecord(*record) for record in made] + told
 
 
 def _equations_of(table: newton.Table, fold: int | None, part: slice) -> tuple:

@@ -15,7 +15,7 @@ from asv_benchmarks.suite.wide import Case
 
 SEED = 1000
 MADE_UP = [f"{kind} {i}" for kind in made_up.KINDS for i in range(3)]
-GRAPHS = ["graph cora", "graph citeseer", "graph cora_ml"]
+GRAPHS = ["graph cora", "graph citeseer", "graph cora_ml", "graph 0", "graph 1", "graph 2"]
 SOURCES = [*wide.KINDS, *MADE_UP]
 
 # For each source: the number of cases of a situation, and what they weigh together.
@@ -34,6 +34,7 @@ _WEIGHTS |= {
     "random": 1,
     "equal": 0.4,
     "blobs": 4,
+    "graph": 4,
     "clusters": 12,
     "gaussians": 2,
     "curves": 3,
@@ -42,13 +43,13 @@ _WEIGHTS |= {
 
 
 def fold(source: str) -> int:
-    """Return the fold of a source."""
-    return int(source[-1]) if source in MADE_UP else wide.fold(source.removeprefix("graph "))
+    """Return the fold of a source. The name of a made-up one ends in its fold."""
+    return int(source[-1]) if source[-2] == " " else wide.fold(source.removeprefix("graph "))
 
 
 def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     """Yield the cases of one source. Each budget of a data set counts alike."""
-    if source in MADE_UP:
+    if source[-2] == " ":
         cases = list(made_up.made_up(source, SEED, 10 if source.startswith("spreads") else 30))
     elif source in GRAPHS:
         name = source.removeprefix("graph ")

@@ -14,7 +14,7 @@ _QUANTILES = {"low": 0.045, "estimate": 0.5, "high": 0.955}
 _STRESS = {
     "equal": 1.5,
     "suggested": 3,
-    "unseen classes": 8,
+    "unseen classes": 2,
     "wrong labels": 10,
     "foreign cluster": 0,
 }
@@ -24,7 +24,8 @@ def observe(record: DecisionRecord, table: str) -> tuple[dict, float, float]:
     """Return a record's traits, by how much its accuracy exceeds the start, and its weight."""
     decision = record.calibration.decide(defaults.settings(table, record.traits))
     start, traits = accuracy_traits(record.calibration, decision)
-    accuracy = np.mean(decision.logits(record.sample.unlabeled).argmax(axis=1) == record.truth)
+    hits = decision.logits(record.sample.unlabeled).argmax(axis=1) == record.truth
+    accuracy = hits[record.truth >= 0].mean()
     # Wrong labels can be told from overlap only where the classes lie apart.
     hopeless = record.situation == "wrong labels" and accuracy < 0.85
     return (

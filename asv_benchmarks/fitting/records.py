@@ -100,10 +100,13 @@ class DecisionRecord(Record):
     """The sample of scores of one fit."""
 
     sample: ScoreSample
-    linear: bool = False
+    linear: bool
+    told: bool = False  # the true shares
 
     def __post_init__(self) -> None:
-        self.calibration = Calibration(self.sample, self.linear)
+        sizes = np.bincount(self.truth[self.truth >= 0], minlength=len(self.sample.counts)) + 0.1
+        prior = sizes / sizes.sum() if self.told else None
+        self.calibration = Calibration(self.sample, self.linear, prior)
         self.traits = self.calibration.traits
         # The traits have seen all the rows. The offsets make do with some, spread by their scores.
         own, most = self.calibration, _rows_for(len(self.sample.counts))
@@ -127,6 +130,7 @@ def _fits(
     """Fit each case of a source, and yield the first arguments and the results of some functions."""
     if source in GRAPHS:
         models = [clone(model).set_params(kernel="precomputed") for model in models]
+        models = [model for model in models if not isinstance(model, cksl.QLDSClassifier)]
     models = [clone(model).set_params(warm_start=True, unlabeled=-1) for model in models]
     calls: list = []
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import make_circles, make_moons
 
 from asv_benchmarks.suite.situations import arbitrary_counts, some_classes
@@ -74,7 +75,17 @@ def spreads(rng: Generator) -> Data:
     return rng.normal(size=(len(y), p)) * np.where(y, rng.uniform(2, 5), 1)[:, None], y
 
 
+def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
+    """The adjacency of a graph with hubs, whose edges mostly stay within the classes."""
+    y = _classes(rng, rng.choice([2, 3, 5, 8]), 2)
+    pull = 1 + rng.pareto(rng.uniform(2, 6), len(y))
+    odds = np.outer(pull, pull) * np.where(y[:, None] == y, rng.uniform(5, 30), 1)
+    edges = np.triu(rng.random(odds.shape) < rng.uniform(3, 12) * odds / odds.sum(axis=1).mean(), 1)
+    return sparse.csr_array(1.0 * (edges + edges.T)), y
+
+
 KINDS = {function.__name__: function for function in (blobs, clusters, gaussians, curves, spreads)}
+_BUDGETS = {"spreads": [10, 30], "graph": [1, 5, 20, 20]}
 
 
 def made_up(name: str, seed: int, count: int) -> Iterator[Case]:
@@ -82,10 +93,10 @@ def made_up(name: str, seed: int, count: int) -> Iterator[Case]:
     kind = name.split()[0]
     for i in range(count):
         rng = generator(name, seed, i)
-        X, y = KINDS[kind](rng)
+        X, y = communities(rng) if kind == "graph" else KINDS[kind](rng)
         for draw in (at_random, by_class):
             most = np.bincount(y).min() // 2 if draw is by_class else len(y) // (4 * (y.max() + 1))
-            budget = min(rng.choice([10, 30] if kind == "spreads" else [1, 1, 2, 2, 5, 20]), most)
+            budget = min(rng.choice(_BUDGETS.get(kind, [1, 1, 2, 2, 5, 20])), most)
             yield case(name, kind, budget, X, y, draw(y, budget, rng))
         for situation in (arbitrary_counts, arbitrary_counts, some_classes) * (kind == "clusters"):
             yield case(name, kind, 0, *situation(X, y, rng.choice([2, 5, 15]), rng))

@@ -12,12 +12,16 @@ import numpy as np
 from cksl._inference import defaults
 from cksl._inference.calibration import Calibration
 from cksl._inference.decision import Decision
+from cksl._inference.score_sample import ScoreSample
 
+_LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
+_CHANCE_APART = 0.1  # a random sample's labels seldom avoid each other by more
+_MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
 def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float, dict[str, float]]:
-    """The starting estimate, and the traits that say how it may err."""
+    """The starting estimate among the labeled classes, and the traits that say how it may err."""
     sample = calibration.sample
     (scores, weights), (held_out, codes, _), counts = (
         sample.population,
@@ -37,21 +41,17 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, 1))
 
     surest = stands_for * (sure >= np.median(sure)) if len(codes) else stands_for
-    # Good and Turing's estimate of the share of the classes that have no label yet.
-    unseen = np.count_nonzero(counts == 1) / counts.sum() * (1 - calibration.traits["even"])
     return start, {
         "sampling": math.sqrt((start * (1 - start) + 1 / (n + 10)) / (n + 5)),
         "untested": (1 - trust) * (start - 1 / len(counts)),
         "unsure": (1 - trust) * (1 - start),
         "harder": trust * (confidence - stands_for @ sure),
-        "unseen": start * unseen,
-        # People who label one row of each class first leave a fifth alone, and no class unseen.
-        "unfinished": start * max(unseen - 0.2, 0),
+        "alone": start * np.count_nonzero(counts == 1) / len(counts),
         # Where the classes lie apart, misses among the surest labels are wrong labels.
         "mislabeled": trust * (surest @ ~hits) * max(calibration.traits["separation"], 0) ** 2,
         "stray": trust * stands_for @ (predicted[np.arange(len(codes)), codes] < 0.1 * sure),
         "apart": calibration.traits["apart"] * start,
-        "chosen": max(-sample.apart, 0) * (1 - start),
+        "chosen": max(-(sample.apart or 0), 0) * (1 - start),
         "clear": calibration.mixture.clear * (1 - start),
         "shifted": calibration.traits["shifted"] * start,
     }
@@ -62,4 +62,23 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
     start, traits = accuracy_traits(calibration, decision)
     found = {end: start + step for end, step in defaults.settings("accuracy", traits).items()}
     low, estimate, high = (float(min(max(value, 0), 1)) for value in sorted(found.values()))
-    return estimate, low, high
+    unseen, likely = _unseen_share(calibration.sample)
+    return (
+        estimate * (1 - likely * unseen),
+        low * (1 - unseen),
+        high * (1 - _LEAST_UNSEEN * likely * unseen),
+    )
+
+
+def _unseen_share(sample: ScoreSample) -> tuple[float, float]:
+    """The share of the rows whose class has no label yet, and how far to believe it.
+
+    Good and Turing's estimate is the share of the labels that are alone in their class. It holds
+    for a random sample. Labels that were picked one to a class avoid each other, and leave no class
+    unseen however many are alone.
+    """
+    alone, total = np.count_nonzero(sample.counts == 1), sample.counts.sum()
+    if alone == total:
+        return 0, 0
+    likely = 0 if sample.apart is None else min(max(2 + sample.apart / _CHANCE_APART, 0), 1)
+    return max(alone - 1, 0) / total, likely * min(alone / total / _MANY_ALONE, 1) ** 2

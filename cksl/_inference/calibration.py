@@ -20,16 +20,19 @@ from cksl._inference.share_clues import held_out_margins, match_shares, regressi
 from cksl._input.rows import softmax
 from cksl._types import Array
 
+COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
+UNLIKE_RANDOM = 0.3
 _WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong, and counts no more
 
 
 class Calibration:
     """All that a decision needs of a sample: the task's ``traits``, and ``clues`` to the shares.
 
-    A ``linear`` decision has no squash.
+    A ``linear`` decision has no squash. A ``prior`` gives the shares, where they are known.
     """
 
-    def __init__(self, sample: ScoreSample, linear: bool = False) -> None:
+    def __init__(self, sample: ScoreSample, linear: bool, prior: Array | None = None) -> None:
+        self.prior = prior
         self.sample, self.squash = sample, None if linear else Squash.of(sample)
         own = self.squashed = _mapped(sample, self.squash)
         scores, self.row_weights = own.population
@@ -63,15 +66,22 @@ class Calibration:
             "gap": -math.log(self.mixture.doubt / 0.05 + 0.1),
             "tails": abs(self.mixture.tails),
             "misfit": min(5 * self.mixture.misfit, 2),
-            "apart": max(sample.apart, 0),
+            "known": float(prior is not None),
+            "given": float(sample.given_graph),
+            "apart": max(sample.apart or 0, 0),
         }
+        doubts = self.traits["surprise"] + self.traits["apart"]
+        like_random = (1 - self.traits["even"]) * math.exp(-((doubts / UNLIKE_RANDOM) ** 2))
+        self.counted = like_random / (1 + (COUNTED_LABELS * k / total) ** 2)
 
-    def decide(self, settings: dict[str, float], prior: Array | None = None) -> Decision:
-        """The decision under these settings, with shares that are estimated or a ``prior``."""
-        own, mixture, shares = self.squashed, self.mixture, prior
-        if shares is None:
+    def decide(self, settings: dict[str, float]) -> Decision:
+        """The decision under these settings."""
+        own, mixture, prior = self.squashed, self.mixture, self.prior
+        if (shares := prior) is None:
             logs = np.sum([settings.get(name, 0) * clue for name, clue in self.clues.items()], 0)
             shares = softmax(logs[None])[0] + 1e-9
+            # Many labels that look like a random sample settle the shares by themselves.
+            shares += self.counted * (own.counts / own.counts.sum() - shares)
 
         def matched(weights: Array, offset: Array) -> Decision:
             logits = self.scores @ weights + offset

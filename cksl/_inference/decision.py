@@ -10,6 +10,8 @@ from cksl._input.rows import softmax
 from cksl._runtime.state import saved
 from cksl._types import Array
 
+RADIUS = 1.0  # of the squash, in median distances
+
 
 @saved
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Squash:
     def of(cls, sample: ScoreSample) -> Self:
         """The squash that begins at the median distance of a sample."""
         squares = np.square(sample.population[0] - sample.mean).sum(axis=1)
-        return cls(sample.mean, float(np.sqrt(np.median(squares) + 1e-3 * sample.unit**2)))
+        return cls(sample.mean, RADIUS * float(np.sqrt(np.median(squares) + 1e-3 * sample.unit**2)))
 
     def __call__(self, scores: Array) -> Array:
         away = (scores - self.center) / self.radius

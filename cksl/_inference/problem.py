@@ -9,7 +9,7 @@ from cksl._geometry.base import Geometry
 from cksl._geometry.knn import NeighborGraph
 from cksl._geometry.low_rank import LowRank
 from cksl._geometry.nodes import Nodes
-from cksl._geometry.pairwise import Pairwise
+from cksl._geometry.pairwise import Pairwise, Precomputed
 from cksl._inference.result import HeldOut, Result
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import evenly
@@ -35,13 +35,26 @@ class Problem(Generic[G]):
     targets: Array
     unreached: int = 0  # rows that no path joins to a label
 
+    @property
+    def given_graph(self) -> bool:
+        """Whether the geometry is a sparse graph that the user gave."""
+        return isinstance(self.geometry, Precomputed) and self.geometry.matrix.is_graph
+
     def expand(self, coefficients: Array, held_out: HeldOut | None = None) -> Result:
         """The result whose scores are K · coefficients."""
         nodes, (predictor, scores) = self.geometry.nodes, self.geometry.extend(coefficients)
         if scores is not None and not self.geometry.predicts_its_nodes:
             predictor = nodes.matching(scores, self.labeled, predictor)
         linear = not self.geometry.centered.is_graph
-        return Result(predictor, nodes, scores, self.unreached, held_out=held_out, linear=linear)
+        return Result(
+            predictor,
+            nodes,
+            scores,
+            self.unreached,
+            held_out=held_out,
+            given_graph=self.given_graph,
+            linear=linear,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +68,18 @@ class GraphProblem(Problem[Pairwise]):
         """The result that has these scores, and gives a new row the mean of its neighbors'."""
         nodes = self.geometry.nodes
         predictor = nodes.matching(scores, self.labeled, self.geometry.average(scores))
-        return Result(predictor, nodes, scores, self.unreached)
+        sums = self.geometry.matrix.product(np.c_[scores, np.ones(len(scores))])
+        smoothed = np.divide(
+            sums[:, :-1], sums[:, -1:], out=np.array(scores, float), where=sums[:, -1:] > 0
+        )
+        return Result(
+            predictor,
+            nodes,
+            scores,
+            self.unreached,
+            smoothed=smoothed,
+            given_graph=self.given_graph,
+        )
 
 
 def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:

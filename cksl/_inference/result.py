@@ -25,6 +25,8 @@ class Result(NamedTuple):
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None
     place: Predictor | None = None  # gives new rows their coordinates in the layout
+    smoothed: Array | None = None  # the neighbors' mean score, where labels make spikes
+    given_graph: bool = False  # whether the user gave the graph, as sparse affinities
     linear: bool = False  # whether the logits are to be linear in the scores, as a kernel machine's
 
     def row_scores(self) -> Array:

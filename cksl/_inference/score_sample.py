@@ -28,7 +28,8 @@ class ScoreSample:
     counts: Array  # of all the labels in each class
     held_out: HeldOut
     columns: int  # of X
-    apart: float  # over 0 if the labels keep to themselves, and under 0 if they avoid each other
+    apart: float | None  # over 0 if the labels keep together, and under 0 if they avoid each other
+    given_graph: bool = False
 
     @cached_property
     def population(self) -> tuple[Array, Array]:
@@ -77,6 +78,8 @@ def sample_scores(
     some = _with_every_class(labels.codes)
     rows = np.concatenate([labels.rows[some], rest.original(at_random(rest.n, _MOST_SCORED))])
     scores = scores_at(rows)
+    if result.smoothed is not None:
+        scores[: len(some)] = result.smoothed[result.nodes.of(rows[: len(some)])]
     # Spread by score, the samples are stratified and do not depend on the order of the rows.
     sizes, codes = np.einsum("ij,ij->i", scores, scores), labels.codes[some]
     unlabeled = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
@@ -90,7 +93,8 @@ def sample_scores(
         np.bincount(labels.codes),
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
-        0 if result.layout is None else _apart(result.layout, rows[others], rows[known]),
+        None if result.layout is None else _apart(result.layout, rows[others], rows[known]),
+        result.given_graph,
     )
 
 

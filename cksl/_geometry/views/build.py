@@ -132,11 +132,11 @@ def _plain(
         graph, precise = _graph(components, reduced, _nearest(reduced, PLAIN_NEIGHBORS))
     else:
         name, points = "rows", placed.points()
-        if table.p <= PLAIN_AXES or table.sparse or table.n <= _DOUBLE_ROWS:
+        if table.p <= PLAIN_AXES or table.sparse:
             neighbors = _nearest(points, PLAIN_NEIGHBORS)
         else:
             proposed = _nearest(reduced, _PROPOSALS * PLAIN_NEIGHBORS)[1]
-            neighbors = rerank(points, proposed, PLAIN_NEIGHBORS)
+            neighbors = rerank(points, proposed, -(-proposed.shape[1] // _PROPOSALS))
         graph, precise = _graph(components.space, points, neighbors)
     return _SpaceViews(views | {name: graph}, components, reduced, precise)
 
@@ -153,7 +153,9 @@ def _reduce(
 def _nearest(points: Points, k: int) -> tuple[Array, Array]:
     """k neighbors, or fewer on a small table, where they would reach across its clusters."""
     fewer = round(k * (math.log2(len(points)) - 1.5) / 8.5)
-    return Neighbors(points).among_themselves(max(min(k, fewer, (len(points) + 1) // 3), 1))
+    return Neighbors(points).among_themselves(
+        max(min(k, fewer, (len(points) + 1) // 3), min(len(points) - 1, 2))
+    )
 
 
 def _graph(
