@@ -100,13 +100,13 @@ class DecisionRecord(Record):
     """The sample of scores of one fit."""
 
     sample: ScoreSample
-    linear: bool
+    radius: float | None
     told: bool = False  # the true shares
 
     def __post_init__(self) -> None:
         sizes = np.bincount(self.truth[self.truth >= 0], minlength=len(self.sample.counts)) + 0.1
         prior = sizes / sizes.sum() if self.told else None
-        self.calibration = Calibration(self.sample, self.linear, prior)
+        self.calibration = Calibration(self.sample, self.radius, prior)
         self.traits = self.calibration.traits
         # The traits have seen all the rows. The offsets make do with some, spread by their scores.
         own, most = self.calibration, _rows_for(len(self.sample.counts))
@@ -175,7 +175,7 @@ def record_scores(table: str, source: str) -> list[tuple]:
             weight,
             case.truth[own.sample.rows],
             own.sample,
-            own.squash is None,
+            own.radius,
         )
         for case, weight, [(_, own)] in _fits(source, MODELS[table], [(base, "Calibration")])
     ]

@@ -73,7 +73,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
         """Fit the map from scores to probabilities, and estimate its accuracy if that can be."""
-        calibration = Calibration(sample, result.linear, prior)
+        calibration = Calibration(sample, result.radius, prior)
         settings = defaults.settings(self._decision_table(result), calibration.traits)
         decision = calibration.decide(settings)
         if result.held_out is not None:

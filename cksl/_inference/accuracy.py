@@ -52,7 +52,7 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
         "stray": trust * stands_for @ (predicted[np.arange(len(codes)), codes] < 0.1 * sure),
         "apart": calibration.traits["apart"] * start,
         "chosen": max(-(sample.apart or 0), 0) * (1 - start),
-        "clear": calibration.mixture.clear * (1 - start),
+        "clear": calibration.clear * (1 - start),
         "shifted": calibration.traits["shifted"] * start,
     }
 

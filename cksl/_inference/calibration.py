@@ -14,26 +14,29 @@ from dataclasses import replace
 import numpy as np
 
 from cksl._inference.decision import Decision, Squash
-from cksl._inference.mixture import fit_mixture
+from cksl._inference.mixture import Mixture, fit_mixture
 from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import held_out_margins, match_shares, regression_shift
 from cksl._input.rows import softmax
 from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
-UNLIKE_RANDOM = 0.3
+UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
+CLEAR, CONFIRMED = 0.015, 0.06  # the doubt of clear clusters; more, if held-out labels agree
 _WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong, and counts no more
 
 
 class Calibration:
     """All that a decision needs of a sample: the task's ``traits``, and ``clues`` to the shares.
 
-    A ``linear`` decision has no squash. A ``prior`` gives the shares, where they are known.
+    The scores are squashed past ``radius``, if any. A ``prior`` gives the shares, where they are known.
     """
 
-    def __init__(self, sample: ScoreSample, linear: bool, prior: Array | None = None) -> None:
-        self.prior = prior
-        self.sample, self.squash = sample, None if linear else Squash.of(sample)
+    def __init__(
+        self, sample: ScoreSample, radius: float | None, prior: Array | None = None
+    ) -> None:
+        self.radius, self.prior = radius, prior
+        self.sample, self.squash = sample, None if radius is None else Squash.of(sample, radius)
         own = self.squashed = _mapped(sample, self.squash)
         scores, self.row_weights = own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
@@ -70,8 +73,13 @@ class Calibration:
             "given": float(sample.given_graph),
             "apart": max(sample.apart or 0, 0),
         }
-        doubts = self.traits["surprise"] + self.traits["apart"]
-        like_random = (1 - self.traits["even"]) * math.exp(-((doubts / UNLIKE_RANDOM) ** 2))
+        spread = np.maximum(own.spread, own.labeled.std(axis=0))
+        chi_square = total * np.square((own.labeled.mean(axis=0) - own.mean) / spread).mean()
+        doubts = chi_square / UNLIKE_RANDOM + 3 * self.traits["apart"]
+        like_random = (1 - self.traits["even"]) * math.exp(-(min(doubts, 10) ** 2))
+        self.clear = self.mixture.clear(
+            CLEAR + CONFIRMED * _confirmation(self.mixture, own, self.scores, self.row_weights)
+        )
         self.counted = like_random / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:
@@ -96,7 +104,7 @@ class Calibration:
             factor = _correction(found, own, shares, math.exp(settings["stiffness"]))
             found = matched(factor * found.weights, factor * little * mixture.offset)
 
-        rest = (1 - mixture.clear) / (1 + math.exp(settings["trust"]))
+        rest = (1 - self.clear) / (1 + math.exp(settings["trust"]))
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights
         offset = rest * found.offset + sure * mixture.offset
@@ -112,6 +120,20 @@ def _mapped(sample: ScoreSample, squash: Squash | None) -> ScoreSample:
     unlabeled, labeled = squash(sample.unlabeled), squash(sample.labeled)
     held_out = sample.held_out._replace(scores=squash(sample.held_out.scores))
     return replace(sample, unlabeled=unlabeled, labeled=labeled, held_out=held_out)
+
+
+def _confirmation(mixture: Mixture, sample: ScoreSample, scores: Array, weights: Array) -> float:
+    """Near 1 if held-out labels fall in their class's cluster, and too many of them for chance."""
+    held_out, codes, _ = sample.held_out
+    if not len(codes):
+        return 0
+    shares = weights @ softmax(scores @ mixture.weights + mixture.offset)
+    hits = (sample.scaled(held_out) @ mixture.weights + mixture.offset).argmax(axis=1) == codes
+    misses = np.bincount(codes, ~hits)[codes] / np.bincount(codes)[codes]
+    by_chance = math.exp(np.log(shares[codes[hits]] + 1e-9).sum() / 3)
+    return (1 - min(by_chance, 1)) * math.exp(
+        -20 * np.average(misses, weights=1 / sample.counts[codes])
+    )
 
 
 def _held_out_correlation(sample: ScoreSample) -> float:

@@ -10,8 +10,6 @@ from cksl._input.rows import softmax
 from cksl._runtime.state import saved
 from cksl._types import Array
 
-RADIUS = 1.0  # of the squash, in median distances
-
 
 @saved
 @dataclass(frozen=True)
@@ -25,10 +23,13 @@ class Squash:
     radius: float
 
     @classmethod
-    def of(cls, sample: ScoreSample) -> Self:
-        """The squash that begins at the median distance of a sample."""
-        squares = np.square(sample.population[0] - sample.mean).sum(axis=1)
-        return cls(sample.mean, RADIUS * float(np.sqrt(np.median(squares) + 1e-3 * sample.unit**2)))
+    def of(cls, sample: ScoreSample, radius: float) -> Self:
+        """The squash that begins at this many median distances from the middle of a sample."""
+        scores = sample.population[0]
+        # On a given graph, a few leaves beside the labels can hold the mean far from all the rest.
+        center = np.median(scores, axis=0) if sample.given_graph else sample.mean
+        square = np.median(np.square(scores - center).sum(axis=1))
+        return cls(center, radius * float(np.sqrt(square + 1e-6 * sample.unit**2)))
 
     def __call__(self, scores: Array) -> Array:
         away = (scores - self.center) / self.radius

@@ -16,7 +16,6 @@ from cksl._types import Array
 STEPS = 4
 LABEL_WEIGHT = 0.3  # beside an unlabeled row, since a label inflates its own score
 OUTLYING = 16  # a row this many median squared distances from every class counts half
-CLEAR = 0.003  # clusters are clear if less than this share of the smaller ones is in doubt
 _MISFIT = 0.1  # a step that gets this many more of the labels wrong is leaving the classes
 _NEARLY_EMPTY = 0.3  # of an equal share
 _MARGIN = 5  # the most logits between the two closest centroids
@@ -34,10 +33,9 @@ class Mixture(NamedTuple):
     misfit: float  # the share of a class's labels that is misplaced, on the mean
     tails: float  # about 0 if the clusters are Gaussian, and more if they have outlying rows
 
-    @property
-    def clear(self) -> float:
-        """Near 1 if the clusters lie far apart and each holds one class's labels, else near 0."""
-        return math.exp(-((self.doubt / CLEAR) ** 2) - 20 * self.misfit)
+    def clear(self, doubt: float) -> float:
+        """Near 1 if the clusters are in less ``doubt`` and each holds one class's labels, else 0."""
+        return math.exp(-((self.doubt / doubt) ** 2) - 20 * self.misfit)
 
 
 class _Step(NamedTuple):

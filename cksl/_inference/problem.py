@@ -10,7 +10,7 @@ from cksl._geometry.knn import NeighborGraph
 from cksl._geometry.low_rank import LowRank
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import Pairwise, Precomputed
-from cksl._inference.result import HeldOut, Result
+from cksl._inference.result import GIVEN_GRAPH_RADIUS, GRAPH_RADIUS, HeldOut, Result
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import evenly
 from cksl._types import Array
@@ -40,12 +40,17 @@ class Problem(Generic[G]):
         """Whether the geometry is a sparse graph that the user gave."""
         return isinstance(self.geometry, Precomputed) and self.geometry.matrix.is_graph
 
+    @property
+    def radius(self) -> float:
+        """Where to squash scores that spread along this geometry's edges."""
+        return GIVEN_GRAPH_RADIUS if self.given_graph else GRAPH_RADIUS
+
     def expand(self, coefficients: Array, held_out: HeldOut | None = None) -> Result:
         """The result whose scores are K · coefficients."""
         nodes, (predictor, scores) = self.geometry.nodes, self.geometry.extend(coefficients)
         if scores is not None and not self.geometry.predicts_its_nodes:
             predictor = nodes.matching(scores, self.labeled, predictor)
-        linear = not self.geometry.centered.is_graph
+        radius = self.radius if self.geometry.centered.is_graph else None
         return Result(
             predictor,
             nodes,
@@ -53,7 +58,7 @@ class Problem(Generic[G]):
             self.unreached,
             held_out=held_out,
             given_graph=self.given_graph,
-            linear=linear,
+            radius=radius,
         )
 
 
@@ -79,6 +84,7 @@ class GraphProblem(Problem[Pairwise]):
             self.unreached,
             smoothed=smoothed,
             given_graph=self.given_graph,
+            radius=self.radius,
         )
 
 

@@ -6,6 +6,9 @@ from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
 from cksl._types import Array
 
+# The longer the tails of the scores, the sooner they are squashed. A kernel's are left as they are.
+VIEWS_RADIUS, GRAPH_RADIUS, GIVEN_GRAPH_RADIUS = 3.0, 1.0, 0.5
+
 
 class HeldOut(NamedTuple):
     """Some labeled rows' scores from fits that did not see their labels, and their classes."""
@@ -27,7 +30,7 @@ class Result(NamedTuple):
     place: Predictor | None = None  # gives new rows their coordinates in the layout
     smoothed: Array | None = None  # the neighbors' mean score, where labels make spikes
     given_graph: bool = False  # whether the user gave the graph, as sparse affinities
-    linear: bool = False  # whether the logits are to be linear in the scores, as a kernel machine's
+    radius: float | None = None  # in median distances; past it the decision squashes the scores
 
     def row_scores(self) -> Array:
         """The scores of every row of X; lazy if X is a Dask array."""

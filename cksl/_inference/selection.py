@@ -34,6 +34,7 @@ _MOST_SEEN = 1024  # the others only check the predictions, which costs next to 
 _MOST_CLASSES = 16
 _FEW_LABELS = 12  # with more, held-out predictions outweigh the lead of the top eigenvector
 _CLUSTERED_NODES = 1024
+_CLEAR = 0.003  # the share of those that may be in doubt
 _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
 # ahead in log-likelihood. QLDS has ten times as many rivals.
@@ -99,7 +100,7 @@ class LabelSample:
         return (
             codes.any()
             and not codes.all()
-            and fit_mixture(others, weights, labeled, codes).clear > 0.5
+            and fit_mixture(others, weights, labeled, codes).clear(_CLEAR) > 0.5
         )
 
     def predict(self, function: Filter, noises: Array) -> Array:

@@ -3,6 +3,7 @@
 A candidate's prior depends on the size of the task alone. Its merits are
 
 - hits: the share of held-out labels that it gets right, with near misses counted in part;
+- balanced hits: the same with every class counting alike, so that favoring a common one is no merit;
 - separation: how cleanly its scores fall into classes, which needs no labels;
 - agreement: the correlation of its scores with those of the others;
 - tails: the kurtosis of its scores, which is high where they only spike around the labels;
@@ -30,6 +31,7 @@ class Merits:
 
     names: list[str]
     hits: Array  # candidates × labels that can be held out
+    balancing: Array  # a weight for each of those labels, with the same sum in each class
     others: dict[str, Array]
     correlations: Array  # between the candidates' scores
     traits: dict[str, float]
@@ -71,7 +73,8 @@ class Merits:
             "narrow": 2 / max(dimensions, 2),
         }
         hits = expit(HIT_SHARPNESS * (own - held_out.max(axis=1)))
-        return cls(list(candidates), hits, others, correlations, traits)
+        balancing = 1 / np.bincount(codes[usable], minlength=k)[codes[usable]]
+        return cls(list(candidates), hits, balancing, others, correlations, traits)
 
     def weights(self, settings: dict[str, float]) -> tuple[Array, Array]:
         """The weights, and for each held-out label those that did not see its hit."""
@@ -79,10 +82,12 @@ class Merits:
         prior = np.array([settings.get(name, 0) for name in self.names])
         merits = self.others | {"agreement": 5 * self.correlations @ softmax(prior)}
         logits = prior + sum(settings[name] * merit for name, merit in merits.items())
-        # A mean of n hits is off by 1 / √n, so trust grows as √n.
-        trust = math.exp(settings["hits"]) / math.sqrt(max(self.hits.shape[1], 1))
-        logits = logits + trust * self.hits.sum(axis=1)
-        return softmax(logits), softmax(logits[:, None] - trust * self.hits, axis=0)
+        # A weighted sum of hits is off by about the length of its weights, so that is its unit.
+        trust = math.exp(settings["hits"]) / math.sqrt(max(len(self.balancing), 1))
+        balanced = math.exp(settings["balanced hits"]) / (np.linalg.norm(self.balancing) or 1)
+        evidence = self.hits * (trust + balanced * self.balancing)
+        logits = logits + evidence.sum(axis=1)
+        return softmax(logits), softmax(logits[:, None] - evidence, axis=0)
 
 
 def _separation(scores: Array) -> float:

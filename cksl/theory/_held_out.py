@@ -77,7 +77,7 @@ def first_share(problem: Problem, labels: Labels, alpha: float) -> float:
     system = qlds(problem.geometry.centered, problem.labeled, alpha, 0, 1)
     result = problem.expand(system.coefficients(solve(system, problem.targets).f))
     scores_at = partial(result.nodes.whole.take, then=result.predictor)
-    calibration = Calibration(sample_scores(result, labels, scores_at), result.linear)
+    calibration = Calibration(sample_scores(result, labels, scores_at), result.radius)
     decision = calibration.decide(defaults.settings("decision", calibration.traits))
     return float(decision.probabilities(calibration.sample.unlabeled)[:, 0].mean())
 
