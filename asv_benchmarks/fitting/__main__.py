@@ -48,7 +48,7 @@ def _record(step: str, reuse: bool, source: str) -> Path:
 
 def load(step: str, reuse: bool) -> list[Any]:
     """Return the records of a step."""
-    sources = cases.SOURCES + cases.GRAPHS * (step in ("decision", "decision, held out"))
+    sources = cases.SOURCES + cases.GRAPHS * (step != "weights")
     paths = _parallel(partial(_record, step, reuse), sources)
     made = [record for path in paths for record in pickle.loads(path.read_bytes())]
     if step == "weights":

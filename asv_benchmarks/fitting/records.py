@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 import cksl
+from asv_benchmarks.datasets import load
 from asv_benchmarks.fitting.cases import GRAPHS, weighted_cases
 from asv_benchmarks.suite.wide import Case
 from cksl._estimators import base
@@ -128,7 +129,11 @@ def _fits(
     source: str, models: list, spied: list[tuple[Any, str]]
 ) -> Iterator[tuple[Case, float, list]]:
     """Fit each case of a source, and yield the first arguments and the results of some functions."""
-    if source in GRAPHS:
+    given = source in GRAPHS and isinstance(models[0], cksl.AutoClassifier)
+    features = (
+        None if not given or source[-2] == " " else load(source.removeprefix("graph "), "f")[0]
+    )
+    if source in GRAPHS and not given:
         models = [clone(model).set_params(kernel="precomputed") for model in models]
         models = [model for model in models if not isinstance(model, cksl.QLDSClassifier)]
     models = [clone(model).set_params(warm_start=True, unlabeled=-1) for model in models]
@@ -145,7 +150,11 @@ def _fits(
                 patch.start()
             try:
                 # The irregular step gives each model every kind of draw.
-                models[(i + i // 6) % len(models)].fit(case.X, case.y)
+                model = models[(i + i // 6) % len(models)]
+                if given:
+                    model.fit(features if i // 6 % 2 else None, case.y, graph=case.X)
+                else:
+                    model.fit(case.X, case.y)
             finally:
                 mock.patch.stopall()
             yield case, weight, calls

@@ -12,7 +12,7 @@ from cksl._geometry.views.build import Views
 from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups, fair_order
-from cksl._inference.result import HeldOut, Result
+from cksl._inference.result import GIVEN_GRAPH_RADIUS, VIEWS_RADIUS, HeldOut, Result
 from cksl._inference.weights import Merits
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random
@@ -83,6 +83,8 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         views.coordinates,
         HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
         views.layout,
+        given_graph=views.graph_traits is not None,
+        radius=VIEWS_RADIUS if views.graph_traits is None else GIVEN_GRAPH_RADIUS,
     )
     return result, {view: float(own.sum()) for view, own in weights.items()}
 
@@ -93,7 +95,7 @@ def with_graph(usual: dict[str, float], more: dict[str, float], merits: Merits) 
     A candidate that uses the graph gets a prior from its own line, its view's line, and its merits.
     Those of the features keep their priors, so a graph that gets no weight changes little.
     """
-    settings = usual | {"hits": usual["hits"] + more["hits"]}
+    settings = usual | {name: usual[name] + more["hits"] for name in ("hits", "balanced hits")}
     for i, name in enumerate(merits.names):
         if name in more:
             by_merit = sum(more.get(merit, 0) * own[i] for merit, own in merits.others.items())
