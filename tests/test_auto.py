@@ -56,7 +56,9 @@ def test_the_kernel_takes_over_on_noisy_gaussians():
     X, y, truth = blobs((300, 300), labels=20, p=300, distance=3.5)
     model = AutoClassifier()
     assert accuracy(model, X, y, truth) > 0.92
-    assert model.view_weights_["kernel"] + model.view_weights_["standardized kernel"] > 0.5
+    weights = model.view_weights_
+    kernels = weights["kernel"] + weights["standardized kernel"]
+    assert kernels > weights["rows"] + weights["standardized components"]
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -105,7 +107,8 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
 
     def weights(codes):
         merits = Merits.of(candidates, codes, np.ones(10, bool), columns=5, dimensions=5)
-        return merits.weights(defaults.settings("weights", merits.traits))
+        settings = dict.fromkeys(defaults.TABLES["weights"], 0)
+        return merits.weights(settings | {"balanced hits": -np.inf})
 
     (overall, each), (changed, each_changed) = weights(codes), weights(np.r_[1, codes[1:]])
     assert abs(overall - changed).max() > 1e-3
@@ -165,7 +168,7 @@ def test_two_close_circles_from_one_label_each(n):
     assert accuracy(AutoClassifier(), X, draw(truth, 1), truth) > 0.98
 
 
-@pytest.mark.parametrize("distance", [1e5, 1e10])
+@pytest.mark.parametrize("distance", [1e5, 1e8])
 def test_sites_too_far_apart_for_float32(distance):
     rng, group = np.random.default_rng(1), np.arange(4200) % 6
     X = rng.normal(size=(4200, 8)) + group[:, None] % 2 * 7

@@ -29,7 +29,7 @@ def test_gauss_newton_recovers_known_coefficients():
 
 @pytest.mark.parametrize("table", ["weights", *records.MODELS])
 def test_the_shipped_coefficients_beat_zeros_on_new_made_up_tasks(table, monkeypatch):
-    new = [(case, 1) for case in made_up.made_up("gaussians", seed=7, count=4)]
+    new = [(case, 1) for kind in made_up.KINDS for case in made_up.made_up(kind, seed=7, count=3)]
     monkeypatch.setattr(records, "weighted_cases", lambda _: new)
     if table == "weights":
         made = records.record_weights(cases.MADE_UP[0])

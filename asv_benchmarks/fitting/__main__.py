@@ -2,9 +2,9 @@
 
 python -m asv_benchmarks.fitting [table ...] [--steps 4] [--from-zero] [--reuse]
 
-The file says which traits each setting has, and gives the start. The tables that leave out each fold
-of the data sets go to the cache, where ``suite.wide_accuracy`` finds them. Install cksl in editable
-mode, so that each step sees the one before it. Linux only: the workers are forked.
+The file says which traits each setting has, and gives the start. The tables that leave out each
+fold of the data sets go to the cache, where ``suite.wide_accuracy`` finds them. The workers are
+forked, so this needs Linux. ``fitting.graphs`` fits the one table for a given graph.
 """
 
 import multiprocessing

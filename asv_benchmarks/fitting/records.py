@@ -69,7 +69,7 @@ class Record:
 
 @dataclass
 class WeightsRecord(Record):
-    """The candidates of one fit. Their blend is judged at the true shares and its best sharpness."""
+    """One fit's candidates. Their blend is judged at the true shares and its best sharpness."""
 
     merits: Merits
     scores: np.ndarray  # candidates × rows × classes
@@ -128,7 +128,7 @@ class DecisionRecord(Record):
 def _fits(
     source: str, models: list, spied: list[tuple[Any, str]]
 ) -> Iterator[tuple[Case, float, list]]:
-    """Fit each case of a source, and yield the first arguments and the results of some functions."""
+    """Fit each case of a source. Yield the first argument and the result of each spied call."""
     given = source in GRAPHS and isinstance(models[0], cksl.AutoClassifier)
     features = (
         None if not given or source[-2] == " " else load(source.removeprefix("graph "), "f")[0]

@@ -1,4 +1,8 @@
-"""Timing on a noisy machine: rivals take turns, and each keeps its best time."""
+"""Timing on a noisy machine: rivals take turns, and each keeps its best time.
+
+A turn is at least two runs, back to back. Memory that lay idle is slow to touch again on some
+machines, so a job's first run would mostly time page faults.
+"""
 
 import time
 import tracemalloc
@@ -6,6 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 Job = Callable[[], Any]
+
+_LEAST_RUNS = 2
 
 
 def best_times(*jobs: Job, seconds: float = 1.0, rounds: int = 3) -> list[float]:
@@ -20,11 +26,12 @@ def best_times(*jobs: Job, seconds: float = 1.0, rounds: int = 3) -> list[float]
 
 def _turn(job: Job) -> float:
     """A quick job repeats until the idle BLAS threads of the one before it have gone to sleep."""
-    best, end = float("inf"), time.perf_counter() + 0.15
-    while (start := time.perf_counter()) < end:
+    times: list[float] = []
+    while len(times) < _LEAST_RUNS or sum(times) < 0.15:
+        start = time.perf_counter()
         job()
-        best = min(best, time.perf_counter() - start)
-    return best
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def peak_bytes(job: Job) -> int:

@@ -1,10 +1,9 @@
-"""Accuracy, calibration and the accuracy estimate of ``AutoClassifier``, beside the peers.
+"""``AutoClassifier`` on the 34 check tasks, which no default is fitted on, beside the peers.
 
 python -m asv_benchmarks.suite.accuracy [--held-aside] [--tell-shares] [--first-seed 0] [--draws 8]
 """
 
 import numpy as np
-from matplotlib.figure import Figure
 
 import cksl
 from asv_benchmarks.suite.command import parser, print_table, selection
@@ -12,37 +11,11 @@ from asv_benchmarks.suite.measure import FIGURES, measure_model, measure_peer
 from asv_benchmarks.suite.tasks import BUDGETS
 
 BLIND_PEERS = ("laplace", "spreading", "logistic", "poisson")
-NAMES = {
-    "cksl": "cksl AutoClassifier",
-    "laplace": "GraphLearning Laplace",
-    "poisson": "GraphLearning Poisson",
-    "poisson_mbo": "GraphLearning Poisson MBO",
-    "spreading": "LabelSpreading",
-    "logistic": "logistic regression",
-}
-
-
-def draw(results: dict[str, np.ndarray]) -> Figure:
-    """Return each method's mean accuracy and macro F1 against the number of labels."""
-    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
-    for i, ax in enumerate(figure.subplots(1, 2)):
-        for name, result in results.items():
-            width = 3 if name == "cksl" else 1.2
-            ax.plot(BUDGETS, result[..., i].mean(axis=0), "o-", lw=width, label=NAMES[name])
-        ax.set(xscale="log", xlabel="labels per class", ylabel=f"{FIGURES[i]}, %")
-        ax.set_xticks(BUDGETS, labels=map(str, BUDGETS))
-        ax.minorticks_off()
-        ax.spines[["top", "right"]].set_visible(False)
-    figure.legend(
-        *ax.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
-    return figure
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--tell-shares", action="store_true", help="give the true class_prior")
-    options.add_argument("--figure", help="a file in which to draw accuracy against the labels")
     args = options.parse_args()
     tasks, seeds = selection(args)
     peers = ("poisson_mbo",) if args.tell_shares else BLIND_PEERS
@@ -78,8 +51,6 @@ def main() -> None:
         ["labels per class", *FIGURES[2:]],
         {str(budget): ours[:, j, 2:].mean(axis=0) for j, budget in enumerate(BUDGETS)},
     )
-    if args.figure:
-        draw(columns).savefig(args.figure, dpi=130)
     if "logistic" in results:
         leads = (ours[..., :2] - results["logistic"]).mean(axis=1).max(axis=1)
         print(f"Least lead over logistic, in the better figure: {leads.min():+.1f}", end=" ")

@@ -47,21 +47,6 @@ class Peers:
     def poisson_mbo(self, y: np.ndarray) -> np.ndarray:
         return _fit_predict(gl.ssl.poisson_mbo(self.W, self.shares, solver=self.solver), y)
 
-    def active(self, y: np.ndarray, truth: np.ndarray, acquisition: str, count: int) -> float:
-        """Return Laplace learning's accuracy after it has asked for labels, one at a time."""
-        options = {}
-        if acquisition != "unc_sampling":
-            values, vectors = gl.graph(self.W).eigen_decomp(normalization="normalized", k=50)
-            options = {"C": np.diag(1 / (values + 1e-11)), "V": vectors}
-        function, known = getattr(gl.active_learning, acquisition), np.flatnonzero(y >= 0)
-        learner = gl.active_learning.active_learner(
-            gl.ssl.laplace(self.W), function, known, y[known], **options
-        )
-        for _ in range(count):
-            rows = learner.select_queries()
-            learner.update(rows, truth[rows])
-        return np.mean((learner.model.predict() == truth)[learner.unlabeled_ind])
-
 
 def _fit_predict(model: gl.ssl.ssl, y: np.ndarray) -> np.ndarray:
     return model.fit_predict(np.flatnonzero(y >= 0), y[y >= 0])

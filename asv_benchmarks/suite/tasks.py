@@ -1,6 +1,6 @@
 """The tasks of the accuracy suite, and the draws of labels that every method shares.
 
-``SUITE`` holds the 34 tasks that the headline figures are about. ``HELD_ASIDE`` holds other
+``SUITE`` holds 34 tasks on which to check the fitted defaults. ``HELD_ASIDE`` holds other
 classes, other shares and other data sets, on which to check a change that looks good on the suite.
 """
 

@@ -1,4 +1,4 @@
-"""The wide suite: 68 data sets, how each is prepared, and the draws of labels that all methods share."""
+"""The wide suite: 68 data sets, how each is prepared, and the draws of labels."""
 
 import zlib
 from collections.abc import Iterator

@@ -2,7 +2,7 @@
 
 python -m asv_benchmarks.suite.wide_accuracy [method ...] [--suffix " 0.1"] [--figure file]
 
-Each named method is run, and its figures kept in ``CKSL_CACHE``. Then all that are there are printed.
+Each named method is run, and its figures kept in ``CKSL_CACHE``. All that are there are printed.
 To compare with a release, run "auto" where that release is installed, with a suffix.
 """
 
@@ -30,7 +30,7 @@ _MIXED_ONLY = ("auto, raw", "boosting")
 
 def figures(case: wide.Case, probabilities: np.ndarray, estimate: tuple | None) -> dict[str, float]:
     """Return the figures of one fit on its unlabeled rows, in percent."""
-    # A foreign cluster's rows have no right answer. A class with no label yet has one, and misses it.
+    # A foreign cluster's rows have no right answer. Those of a class with no label are mistakes.
     hidden = (case.y < 0) & ((case.truth >= 0) | (case.situation != "foreign cluster"))
     p, truth = probabilities[hidden], case.truth[hidden]
     winners, sure = p.argmax(axis=1), p.max(axis=1) >= 0.9
@@ -121,7 +121,7 @@ def report(runs: pd.DataFrame) -> None:
         gains = own["auto"] - own["auto, labels alone"]
         worst = gains.nsmallest(3).round(1).to_dict()
         print(
-            f"{situation}: {gains.mean():+.1f} over the labels alone, {sum(gains < -3)} sets under -3",
+            f"{situation}: {gains.mean():+.1f} over labels alone, {sum(gains < -3)} sets under -3",
             worst,
         )
 

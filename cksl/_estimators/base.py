@@ -37,7 +37,7 @@ from cksl._types import Array, Rows
 
 _UNREACHED = (
     "rows lie in components of the graph that hold no label, so their classes are guesses. Label "
-    "one row in each, or join them with more neighbors or a lower gamma."
+    "one row in each, or join them: with more edges or neighbors, or a lower gamma."
 )
 
 

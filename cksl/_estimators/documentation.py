@@ -51,7 +51,7 @@ transduction_ : ndarray of shape (n_samples,)
 label_distributions_ : ndarray of shape (n_samples, n_classes)
     The class probabilities of the training rows.
 scores_ : ndarray of shape (n_samples, n_classes)
-    The raw scores of the training rows, before an affine map makes logits of them.
+    The raw scores of the training rows, before they are made into logits.
 unlabeled_ : value
     The marker of unlabeled rows, as settled at ``fit``.""",
     "solved": """\

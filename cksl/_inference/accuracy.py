@@ -1,8 +1,9 @@
 """Estimate the accuracy on the unlabeled rows, and a 90% interval for it.
 
 The start is the mean confidence on those rows, corrected by how far the held-out labels' hits fall
-short of their own confidence. That needs no random sample: hard labels are less sure as well as less
-right. The estimate and the ends of the interval each add fitted multiples of a few traits.
+short of their own confidence. That needs no random sample: hard labels are less sure as well as
+less right. The estimate and the ends of the interval each add fitted multiples of a few traits, and
+are then cut by the share of the classes that have no label yet.
 """
 
 import math

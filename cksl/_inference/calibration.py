@@ -2,10 +2,10 @@
 
     logits = sharpness · scores + a little of a Gaussian mixture's logits + offsets
 
-The offsets bring each class's mean probability to its share of the rows, so weak evidence falls back
-on the common class. The log of each share is a weighted sum of a few clues. The sharpness and those
-weights are fitted functions of the task's traits (``defaults``), and held-out labels then correct
-the sharpness. Where the scores fall into clear clusters, the mixture decides alone.
+The offsets bring each class's mean probability to its share of the rows, so weak evidence falls
+back on the common class. The log of each share is a weighted sum of a few clues. The sharpness and
+those weights are fitted functions of the task's traits, which ``defaults.toml`` explains. Held-out
+labels then correct the sharpness. Where the scores fall into clear clusters, the mixture decides.
 """
 
 import math
@@ -29,7 +29,7 @@ _WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong,
 class Calibration:
     """All that a decision needs of a sample: the task's ``traits``, and ``clues`` to the shares.
 
-    The scores are squashed past ``radius``, if any. A ``prior`` gives the shares, where they are known.
+    The scores are squashed past ``radius``, if any. A ``prior`` gives the shares, if known.
     """
 
     def __init__(

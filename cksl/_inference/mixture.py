@@ -34,7 +34,7 @@ class Mixture(NamedTuple):
     tails: float  # about 0 if the clusters are Gaussian, and more if they have outlying rows
 
     def clear(self, doubt: float) -> float:
-        """Near 1 if the clusters are in less ``doubt`` and each holds one class's labels, else 0."""
+        """Near 1 if the clusters are in less than this doubt and agree with the labels."""
         return math.exp(-((self.doubt / doubt) ** 2) - 20 * self.misfit)
 
 

@@ -1,4 +1,4 @@
-"""Clues to each class's share of the rows, and the offsets that bring probabilities to the shares."""
+"""Clues to each class's share of the rows, and offsets that bring probabilities to the shares."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def regression_shift(sample: ScoreSample) -> Array:
 
 
 def held_out_margins(sample: ScoreSample) -> Array:
-    """How far each class's held-out labels lie from the mean of the rows. A rare class's lie far."""
+    """How far each class's held-out labels lie from the rows' mean. A rare class's lie far."""
     (scores, codes, _), k = sample.held_out, len(sample.counts)
     own = (scores[np.arange(len(codes)), codes] - sample.mean[codes]) / sample.spread[codes]
     return (np.bincount(codes, own, k) + 1) / (np.bincount(codes, minlength=k) + 1)

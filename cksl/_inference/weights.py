@@ -3,8 +3,9 @@
 A candidate's prior depends on the size of the task alone. Its merits are
 
 - hits: the share of held-out labels that it gets right, with near misses counted in part;
-- balanced hits: the same with every class counting alike, so that favoring a common one is no merit;
+- balanced hits: the same with every class counting alike, so favoring a common one is no merit;
 - separation: how cleanly its scores fall into classes, which needs no labels;
+- clean: near 1 only if that separation is all but perfect;
 - agreement: the correlation of its scores with those of the others;
 - tails: the kurtosis of its scores, which is high where they only spike around the labels;
 - mismatch: how much larger the held-out scores are than the sample's. The labels are then each

@@ -16,7 +16,7 @@ from cksl._types import Array
 
 @dataclass(frozen=True)
 class TableInSpace:
-    """``table`` in ``space``. If the space was fitted to all its rows, they are ``held``."""
+    """``table`` in ``space``. ``held`` has all its points, if they were made to fit the space."""
 
     table: Table
     space: Space
