@@ -1,4 +1,7 @@
-"""What ``theory.estimate_mixture`` forecasts from 100 labels, beside what the method then gets."""
+"""What ``theory.estimate_mixture`` forecasts from 100 labels, beside what the method then gets.
+
+python -m asv_benchmarks.suite.forecasts
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,6 +9,8 @@ from typing import Any
 import numpy as np
 
 import cksl
+from asv_benchmarks.suite import wide
+from asv_benchmarks.suite.command import print_table
 
 BUDGETS = (100, 400)
 _MOST_LABELED = 0.7  # of a class, so that enough of its rows are left to be judged
@@ -37,3 +42,16 @@ def errors(X: Any, truth: np.ndarray, equal: bool, seeds: range) -> np.ndarray:
             grown = replace(model, n_labeled=budget, n_unlabeled=len(y) - budget)
             found[row, column] = 100 * (grown.optimal_accuracy() - right[y < 0].mean())
     return found
+
+
+def main() -> None:
+    sets = [(X, y) for X, y in map(wide.prepared, wide.KINDS) if y.max() == 1]
+    rows = {}
+    for name, equal in {"random": False, "equal": True}.items():
+        found = np.concatenate([errors(X, y, equal, range(6)) for X, y in sets])
+        rows[name] = np.nanmean(abs(found), axis=0)
+    print_table(["mean absolute error", *(f"{budget} labels" for budget in BUDGETS)], rows)
+
+
+if __name__ == "__main__":
+    main()
