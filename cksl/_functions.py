@@ -10,7 +10,7 @@ from cksl._geometry.pairwise import read_affinities
 from cksl._geometry.spec import KernelSpec
 from cksl._input.labels import read_labels
 from cksl._input.parameters import FINITE, check, check_parameters
-from cksl._input.table import Table, check_finite, read_table
+from cksl._input.table import Table, check_finite, read_in_memory
 from cksl._linalg.operators.base import Operator
 from cksl._linalg.solvers import path, system
 from cksl._linalg.solvers.solve import solve as solve_system
@@ -48,7 +48,7 @@ def centered_kernel(
     check_parameters(
         kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, n_neighbors=n_neighbors
     )
-    table = _in_memory(X, "X")
+    table = read_in_memory(X, "X")
     result = _output(out, table)
     buffer = result if result.flags.c_contiguous else result.T
     with own_threads():
@@ -108,7 +108,7 @@ def solve(
     check("alpha", alpha, FINITE)
     check_parameters(order=order, label_weight=label_weight, solver=solver)
     check_parameters(tol=tol, max_iter=max_iter)
-    table = _in_memory(K, "K")
+    table = read_in_memory(K, "K")
     flags = getattr(table.data, "flags", None)
     overwrite = bool(overwrite and flags and flags.writeable and table.data.dtype == table.dtype)
     with own_threads():
@@ -139,7 +139,7 @@ def solve_path(K: Any, y: Any, alphas: Any, *, unlabeled: Any = "auto") -> Array
         raise ValueError(f"alphas={alphas!r} is not valid; use a sequence of numbers.")
     check_finite(values, "alphas")
     with own_threads():
-        return _squeeze(path.solve_path(*_problem(_in_memory(K, "K"), y, unlabeled), values))
+        return _squeeze(path.solve_path(*_problem(read_in_memory(K, "K"), y, unlabeled), values))
 
 
 def solve_with_norm(K: Any, y: Any, norm: float, *, unlabeled: Any = "auto") -> Array:
@@ -160,14 +160,7 @@ def solve_with_norm(K: Any, y: Any, norm: float, *, unlabeled: Any = "auto") -> 
     """
     check_parameters(norm=norm)
     with own_threads():
-        return _squeeze(path.solve_with_norm(*_problem(_in_memory(K, "K"), y, unlabeled), norm))
-
-
-def _in_memory(X: Any, name: str) -> Table:
-    table = read_table(X, name)
-    if table.distributed:
-        raise ValueError(f"{name} is a Dask array, and this function needs {name}.compute().")
-    return table
+        return _squeeze(path.solve_with_norm(*_problem(read_in_memory(K, "K"), y, unlabeled), norm))
 
 
 def _output(out: Array | None, table: Table) -> Array:

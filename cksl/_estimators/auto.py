@@ -18,8 +18,11 @@ from cksl._inference.result import Result
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
 from cksl._input.sheet import read_sheet
-from cksl._input.table import Table
+from cksl._input.table import Table, is_dask
 from cksl._types import Array
+
+# Rows of a Dask array. Graphs gain from more, but each worker gets a copy to search for every row.
+_SAMPLE_ROWS = 2**17
 
 
 class _Edges(Table):
@@ -40,7 +43,8 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
 
     X may be a pandas, polars or pyarrow table as it was read, with categories, booleans, dates and
     missing cells, or an array with NaN. At ``predict``, columns are found by their names. If a
-    graph links the rows, pass it to ``fit`` as well.
+    graph links the rows, pass it to ``fit`` as well. Of a Dask array, it fits the labeled rows and
+    a sample, and labels the rest lazily.
 
     Parameters
     ----------
@@ -121,6 +125,11 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
             raise ValueError("X is None and no graph gives edges: there is nothing to learn from.")
         if edges is None:
             return self._fit(X, y)
+        if is_dask(X):
+            raise ValueError(
+                "A graph needs all its rows on one machine, and X is a Dask array. Pass "
+                "X.compute(), or leave the graph out."
+            )
         name, given = ("y", y) if X is None else ("X", X)
         if given is not None and (n := np.shape(given)[0]) != edges.shape[0]:
             raise ValueError(
@@ -164,12 +173,10 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
     def _decision_table(self, result: Result) -> str:
         return "decision, views"
 
+    def _sample_size(self) -> int:
+        return _SAMPLE_ROWS
+
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
-        if table.distributed:
-            raise ValueError(
-                "AutoClassifier needs all the rows on one machine, and X is a Dask array. Use "
-                "CenteredKernelClassifier or QLDSClassifier, or pass X.compute()."
-            )
         return Nodes(table, labeled, merge=True) if self.n_features_in_ else Nodes(table)
 
     def _geometry_parameters(self, nodes: Nodes) -> Any:

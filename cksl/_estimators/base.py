@@ -1,12 +1,14 @@
 """What all estimators share: reading input, deciding, predicting and saving.
 
 A fit reads X and y, picks the nodes, builds a geometry on them without the labels, learns scores
-from the geometry and the labels, and turns the scores into classes.
+from the geometry and the labels, and turns the scores into classes. Of a Dask array, it does all
+that on a sample, and leaves the workers to score every row.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
+from cksl._estimators.held_rows import HeldRows, draw_rows
 from cksl._estimators.warm_start import KeptGeometry, fingerprint
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
@@ -28,7 +31,14 @@ from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
 from cksl._inference.suggestions import suggest
 from cksl._input.labels import Labels, labels_to_score, read_labels
-from cksl._input.parameters import COUNT, check, check_parameters, read_class_weight, read_prior
+from cksl._input.parameters import (
+    COUNT,
+    check,
+    check_parameters,
+    read_class_weight,
+    read_generator,
+    read_prior,
+)
 from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime import progress, state
 from cksl._runtime.caller import warn
@@ -42,14 +52,22 @@ _UNREACHED = (
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
-    """A semi-supervised classifier. Subclasses write the four abstract methods."""
+    """A semi-supervised classifier. Subclasses write the five abstract methods."""
 
     class_prior: Any
     class_weight: Any
+    random_state: Any
     unlabeled: Any
     warm_start: bool
     verbose: bool
+    scores_: Array
+    label_distributions_: Array
     _used_columns: Array | None = None  # of a sparse X, if the model leaves its empty ones out
+    _sample: HeldRows | None = None  # of a Dask X; it is not saved
+
+    @abstractmethod
+    def _sample_size(self) -> int:
+        """How many rows of a Dask array to hold, or an error if a sample will not do."""
 
     @abstractmethod
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
@@ -100,19 +118,46 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """``fit``, with any further ``data`` for ``_build``. A warm start watches those as well."""
         with self._fresh_attributes(), own_threads(), progress.shown(self.verbose):
             check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
-            table = self._read(X, reset=True)
-            self._used_columns = self._columns_to_use(table)
-            table = narrowed(table, self._used_columns)
-            labels = self._read_labels(y, X)
-            prior = read_prior(self.class_prior, labels.classes)
-            weights = read_class_weight(self.class_weight, labels.classes)
-
-            result = self._learn(self._geometry(self._nodes(table, labels.rows), data), labels)
-            self._keep_scores(result)
-            self._fit_decision(result, labels, prior, weights)
-            del result  # and with it the kernel matrix, before more arrays of n rows are made
-            self._label_rows(table, labels)
+            if is_dask(X):
+                self._fit_distributed(X, y)
+            else:
+                table = self._read(X, reset=True)
+                self._used_columns = self._columns_to_use(table)
+                table = narrowed(table, self._used_columns)
+                self._fit_in_memory(table, self._read_labels(y, X), data)
         return self
+
+    def _fit_in_memory(self, table: Table, labels: Labels, data: dict[str, Any]) -> None:
+        prior = read_prior(self.class_prior, labels.classes)
+        weights = read_class_weight(self.class_weight, labels.classes)
+        result = self._learn(self._geometry(self._nodes(table, labels.rows), data), labels)
+        self._keep_scores(result)
+        self._fit_decision(result, labels, prior, weights)
+        del result  # and with it the kernel matrix, before more arrays of n rows are made
+        self._label_rows(table, labels)
+
+    def _fit_distributed(self, X: Any, y: Any) -> None:
+        """Fit on the labeled rows and a sample of a Dask array, and score all its rows lazily.
+
+        X is read at most three times: for its length if that is unknown, for the sample, and by a
+        ``_build`` that adds up the ``rest`` of the rows.
+        """
+        from cksl._input.distributed import measured
+
+        size = self._sample_size()
+        X, y = measured(X, y)
+        whole, labels = read_table(X), self._read_labels(y, X)
+        rows = draw_rows(whole, labels.rows, size, read_generator(self.random_state))
+        labeled, rest = np.searchsorted(rows, labels.rows), whole.without(rows)
+        sample = self._read(whole.take(rows), reset=True)
+        self._fit_in_memory(sample, replace(labels, rows=labeled), {"rest": rest} if rest.n else {})
+
+        source, layout = self._read_new(X), self.__dict__.pop("_layout")
+        self._sample = HeldRows(
+            rows, labeled, self.scores_, layout, self.label_distributions_, source
+        )
+        self.scores_ = source.map(self._predictor, self._predictor.block)
+        self._label_rows(source, labels)
 
     @contextmanager
     def _fresh_attributes(self) -> Iterator[None]:
@@ -140,11 +185,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _geometry(self, nodes: Nodes, data: dict[str, Any]) -> Any:
         """Build the geometry, unless a warm start has kept the very same one."""
         kept = self.__dict__.pop("_kept", None)
-        key = self.warm_start and fingerprint(nodes, (self._geometry_parameters(nodes), data))
+        # Only one more pass could tell whether the rows that stay on Dask's workers have changed.
+        warm = self.warm_start and "rest" not in data
+        key = warm and fingerprint(nodes, (self._geometry_parameters(nodes), data))
         if not (key and kept and kept.serves(nodes, key)):
             del kept  # free the old one first
             kept = KeptGeometry(self._build(nodes, **data), nodes, key or "")
-        if self.warm_start:
+        if warm:
             self._kept = kept
         return kept.geometry
 
@@ -158,10 +205,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self, result: Result, labels: Labels, prior: Array | None, weights: Array | str | None
     ) -> None:
         """Fit the map from scores to probabilities."""
-        table = result.nodes.whole
-        rescored = partial(table.take, then=result.predictor)
-        scores_at = rescored if table.distributed else self.scores_.__getitem__
-        sample = sample_scores(result, labels, scores_at)
+        sample = sample_scores(result, labels, self.scores_.__getitem__)
         decision = self._decide(sample, prior, result)
         self._decision = decision.weighted(weights, sample)
         if result.held_out is not None:
@@ -208,11 +252,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """
         self._check_fitted()
         check("n", n, COUNT)
-        self._check_rows_kept()
-        if n > (left := len(self._layout) - len(self._labeled)):
-            raise ValueError(f"n={n} is not valid: {left} training rows have no label.")
+        held = self._held_rows()
+        if n > (left := len(held.rows) - len(held.labeled)):
+            among = " in the fit's sample of the Dask array" if held.source else ""
+            raise ValueError(f"n={n} is not valid: {left} training rows{among} have no label.")
         with own_threads():
-            return suggest(self._layout, self.label_distributions_, self._labeled, n)
+            return held.rows[suggest(held.layout, held.probabilities, held.labeled, n)]
 
     def _apply(self, X: Any, step: Callable[[Predictor, Decision, Array, Rows], Array]) -> Array:
         table = self._read_new(X)
@@ -252,9 +297,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def _check_rows_kept(self) -> None:
+    def _held_rows(self) -> HeldRows:
+        if self._sample is not None:
+            return self._sample
         if not hasattr(self, "_layout"):
             raise ValueError("A model fitted on Dask is saved without its rows. Fit it again.")
+        rows = np.arange(len(self._layout))
+        return HeldRows(rows, self._labeled, self.scores_, self._layout, self.label_distributions_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_predictor")
@@ -274,6 +323,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         # A lazy result of a fit on Dask would take the whole training table with it.
         saved = {name: value for name, value in vars(self).items() if not is_dask(value)}
         saved.pop("_kept", None)
+        saved.pop("_sample", None)
         return state.store(saved)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:

@@ -62,7 +62,7 @@ class EstimatesAccuracy(Classifier):
         """
         review = self._reviewed()
         with own_threads():
-            probabilities = review.decision.probabilities(np.asarray(self.scores_))
+            probabilities = review.decision.probabilities(self._all_scores())
         unlabeled = np.delete(probabilities, self._labeled, axis=0)
         return estimate_shares(unlabeled, np.bincount(review.codes), self._accuracy[0])
 
@@ -72,13 +72,14 @@ class EstimatesAccuracy(Classifier):
         The worst comes first. Each label is judged by a fit that did not see it, so a class's only
         label cannot be judged, and comes last. This is a ranking: it is as long if all are right.
         """
-        review, labeled = self._reviewed(), self._labeled
+        review, held = self._reviewed(), self._held_rows()
+        labeled = held.labeled
         check("n", n, COUNT)
         if n > len(labeled):
             raise ValueError(f"n={n} is not valid: {len(labeled)} training rows have a label.")
-        scores, layout = np.asarray(self.scores_[labeled]), np.asarray(self._layout[labeled])
+        scores, layout = held.scores[labeled], held.layout[labeled]
         with own_threads():
-            return rank_labels(review, labeled, scores, layout)[:n]
+            return held.rows[rank_labels(review, labeled, scores, layout)[:n]]
 
     def novelty(self, X: Any = None) -> Array:
         """Return how unlike every labeled class each training row is, or each row of X.
@@ -87,14 +88,15 @@ class EstimatesAccuracy(Classifier):
         label yet, or rows that belong to none. ``AutoClassifier`` does this best: the others know
         a row only by its scores.
         """
-        review = self._reviewed()
-        scores, layout = np.asarray(self.scores_), np.asarray(self._layout)
+        review, held = self._reviewed(), self._held_rows()
+        scores, layout = held.scores, held.layout
         with own_threads():
-            novelty = Novelty(layout, scores, self._labeled, review.codes)
-            if X is None:
+            novelty = Novelty(layout, scores, held.labeled, review.codes)
+            table = held.source if X is None else self._read_new(X)
+            if table is None:
                 blocks = spans(len(scores), _BLOCK)
                 return np.concatenate(parallel_map(lambda b: novelty(layout[b], scores[b]), blocks))
-            table, place, predictor = self._read_new(X), review.place, self._predictor
+            place, predictor = review.place, self._predictor
             return table.map(lambda rows: novelty(place(rows), predictor(rows)), predictor.block)
 
     def confident(self, level: float = 0.95, X: Any = None) -> Array:
@@ -120,7 +122,7 @@ class EstimatesAccuracy(Classifier):
         It is an estimate and no guarantee, and it takes every row to be of a labeled class. With
         fewer than 1 / (1 − level) held-out labels, no row is accepted.
         """
-        review = self._reviewed(rows=X is None)
+        review = self._reviewed()
         check("level", level, _LEVEL)
         predict = partial(self._predictions, review)
         with own_threads():
@@ -130,7 +132,7 @@ class EstimatesAccuracy(Classifier):
                 table, predictor = self._read_new(X), self._predictor
                 confidence = table.map(lambda rows: predict(predictor(rows))[1], predictor.block)
                 return accept(np.asarray(confidence), held_out, hits, level)
-            confidence = predict(np.asarray(self.scores_))[1]
+            confidence = predict(self._all_scores())[1]
         mask = np.ones(len(confidence), bool)
         mask[self._labeled] = False
         mask[mask] = accept(confidence[mask], held_out, hits, level)
@@ -141,14 +143,17 @@ class EstimatesAccuracy(Classifier):
         winners = self._decision.logits(scores).argmax(axis=1)
         return winners, log_odds(review.decision.logits(scores), winners)
 
-    def _reviewed(self, rows: bool = True) -> Review:
-        """What the fit kept for a review. ``rows`` asks for its training rows' scores as well."""
+    def _all_scores(self) -> Array:
+        """The scores of every training row, computed if they are lazy."""
+        self._held_rows()  # refuses a model that was saved without them
+        return np.asarray(self.scores_)
+
+    def _reviewed(self) -> Review:
+        """What the fit kept for a review."""
         self._check_fitted()
         if not hasattr(self, "_review"):
             raise ValueError(
                 "This model holds no held-out labels. It was saved by an earlier release, or chose "
                 "no parameter. Fit it again, with any alpha, alpha_l or alpha_u left at 'auto'."
             )
-        if rows:
-            self._check_rows_kept()
         return self._review

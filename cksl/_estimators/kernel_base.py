@@ -18,6 +18,7 @@ from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
 _PROBED_ROWS = 64  # the values of a callable kernel among these tell whether it has changed
+_SAMPLE_ROWS = 2**14  # of a Dask array: enough for the spread, the landmarks and the decision
 
 
 class KernelClassifier(Classifier):
@@ -28,6 +29,11 @@ class KernelClassifier(Classifier):
     def _spec(self) -> KernelSpec:
         names = {field.name for field in fields(KernelSpec)} & set(self._parameter_names())
         return KernelSpec(**{name: getattr(self, name) for name in names}, pairwise=self._pairwise)
+
+    def _sample_size(self) -> int:
+        spec = self._spec()
+        spec.check_distributed()
+        return _SAMPLE_ROWS if spec.rank in ("auto", None) else max(_SAMPLE_ROWS, spec.rank)
 
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
         spec = self._spec()
@@ -47,8 +53,8 @@ class KernelClassifier(Classifier):
     def _columns_to_use(self, table: Table) -> Array | None:
         return None if self._spec().takes_rows_as_given else super()._columns_to_use(table)
 
-    def _build(self, nodes: Nodes, **data: Any) -> Geometry:
-        return self._spec().build(nodes)
+    def _build(self, nodes: Nodes, rest: Table | None = None, **data: Any) -> Geometry:
+        return self._spec().build(nodes, rest)
 
     def _geometry_parameters(self, nodes: Nodes) -> Any:
         spec = self._spec()

@@ -17,12 +17,7 @@ _SIGNIFICANCE = 5  # in standard deviations under random affinities
 
 def dominant_columns(nodes: Nodes) -> Array:
     """The few columns beside which all the others, though they vary, count for nothing."""
-    scaler, deviations = nodes.summary.scaler(), nodes.summary.deviations
-    # A sample of a Dask array costs a pass over it, so a rough measure must raise the doubt first.
-    if nodes.table.distributed and not len(
-        _dominant(np.square(np.asarray(deviations)), _DOMINANCE / 25)
-    ):
-        return np.arange(0)
+    scaler = nodes.summary.scaler()
 
     def squares(rows: Rows) -> Array:
         z = scaler.coordinates(rows)
@@ -31,14 +26,14 @@ def dominant_columns(nodes: Nodes) -> Array:
         return np.einsum("ij,ij->j", z, z).astype(np.float64)
 
     sample = nodes.table.only(at_random(len(nodes), _VARIANCE_ROWS))
-    return _dominant(sample.sum(squares), _DOMINANCE)  # sparse columns have a mean of about 0
+    return _dominant(sample.sum(squares))  # sparse columns have a mean of about 0
 
 
-def _dominant(variances: Array, factor: float) -> Array:
+def _dominant(variances: Array) -> Array:
     varying = np.flatnonzero(variances)
     columns = varying[np.argsort(-variances[varying])]
     for count in range(min(_MOST_DOMINANT, len(columns) // 2), 0, -1):
-        if variances[columns[count - 1]] > factor * variances[columns[count:]].sum():
+        if variances[columns[count - 1]] > _DOMINANCE * variances[columns[count:]].sum():
             return columns[:count]
     return columns[:0]
 

@@ -16,7 +16,7 @@ from cksl._geometry.identifiers import numbered_columns
 from cksl._geometry.readers import Category, Measure, Reader
 from cksl._input.frames import side_by_side
 from cksl._input.sheet import Sheet, read_sheet
-from cksl._input.table import Table, read_table, working_dtype
+from cksl._input.table import Table, is_dask, read_table, working_dtype
 from cksl._runtime.caller import warn
 from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
@@ -56,7 +56,11 @@ class Encoding:
 
     def transform(self, sheet: Sheet) -> Table:
         """Encode new rows."""
-        sheet = sheet.select(self._places(sheet))
+        places = self._places(sheet)
+        if is_dask(sheet.data) and not self.readers:
+            table = read_table(sheet.data)
+            return read_table(table.map(self._transform_chunk, table.n))
+        sheet = sheet.select(places)
         if not sheet.dense:
             if self.readers or len(self.imputer.flagged):
                 raise ValueError(
@@ -72,6 +76,9 @@ class Encoding:
         else:
             numbers, levels = sheet.matrix, []
         return self.assemble(numbers, levels, count_gaps(numbers, sheet.names))
+
+    def _transform_chunk(self, rows: Array) -> Array:
+        return self.transform(read_sheet(rows)).data
 
     def _places(self, sheet: Sheet) -> Array:
         if self.names and self.goes_by_name(sheet):

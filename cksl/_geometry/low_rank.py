@@ -6,6 +6,7 @@ therefore leaves a problem of at most n_l + r rows, which the ordinary solvers t
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -134,13 +135,21 @@ class LowRank(Geometry):
     leading: Array
 
     @classmethod
-    def build(cls, nodes: Nodes, features: Features, **fields: Any) -> Self:
-        """Take the mean and the Gram matrix of the features, in one pass over the nodes."""
-        n = len(nodes)
+    def build(cls, nodes: Nodes, features: Features, rest: Table | None, **fields: Any) -> Self:
+        """Take the mean and the Gram matrix of the features, in one pass over the nodes.
+
+        If the nodes are a sample of a Dask array, the ``rest`` of its rows count as unlabeled.
+        """
         with at_most(_threads_that_fit(features.size)):
-            sums = nodes.table.sum(partial(_gram_and_sums, features), _gram_block(n), "features")
-        mean = sums[-1] / n
-        scatter = sums[:-1] - sums[-1, :, None] * mean
+            moments = nodes.table.sum(
+                partial(_moments, features), _gram_block(len(nodes)), "features"
+            )
+        if rest:
+            of_inliers = partial(_moments, features, trim=nodes.summary.trimmer())
+            moments = moments + rest.sum(of_inliers, _gram_block(rest.n))
+        products, sums, n = moments[:-2], moments[-2], moments[-1, 0]
+        mean = sums / n
+        scatter = products - sums[:, None] * mean
         gram = np.ascontiguousarray(features.whiten(features.whiten(scatter).T))
         return cls(nodes=nodes, features=features, mean=mean, gram=gram, leading=gram[:0], **fields)
 
@@ -218,16 +227,19 @@ def _squared_lengths(features: Features, mean: Array, rows: Rows) -> Array:
     return squared_norms(_dense(features, rows) - mean)
 
 
-def _gram_and_sums(features: Features, rows: Rows) -> Array:
-    """The Gram matrix of a block's raw features, with their sums as one more row."""
+def _moments(features: Features, rows: Rows, trim: Callable[[Rows], Rows] | None = None) -> Array:
+    """The Gram matrix of a block's raw features, then a row of their sums and one of the count."""
+    if trim and not len(rows := trim(rows)):
+        return np.zeros((features.size + 2, features.size))
     z = features(rows)
-    sums = np.empty((z.shape[1] + 1, z.shape[1]))
+    moments = np.empty((z.shape[1] + 2, z.shape[1]))
     if sparse.issparse(z):
         columns = Points(z.T.tocsr(), np.empty(z.shape[1]))
-        sums[:-1], sums[-1] = columns.dots(columns), z.sum(axis=0, dtype=np.float64)
+        moments[:-2], moments[-2] = columns.dots(columns), z.sum(axis=0, dtype=np.float64)
     else:
-        sums[:-1], sums[-1] = z.T @ z, column_sums(z, np.zeros(z.shape[1]))[0]
-    return sums
+        moments[:-2], moments[-2] = z.T @ z, column_sums(z, np.zeros(z.shape[1]))[0]
+    moments[-1] = z.shape[0]
+    return moments
 
 
 def _root(gram: Array, floor: float) -> tuple[Array, Array]:

@@ -55,20 +55,23 @@ class KernelSpec:
         # In a graph, copies of a row would be each other's only neighbors.
         return Nodes(table, labeled if trims else None, merge=self.kernel == "knn")
 
-    def build(self, nodes: Nodes) -> Geometry:
-        """The geometry of these nodes."""
+    def build(self, nodes: Nodes, rest: Table | None = None) -> Geometry:
+        """The geometry of these nodes, and of the ``rest`` of a Dask array that they sample."""
         table, rank = nodes.table, self.rank
         linear = self.kernel in LINEAR_KERNELS and rank in ("auto", None)
-        exact = rank is None or (rank == "auto" and _exact_is_quick(table))
+        exact = rank is None or (rank == "auto" and not rest and _exact_is_quick(table))
         if self.pairwise or self.kernel in _GRAPHS or (exact and not linear):
             return self._refusing_distances(self.build_pairwise(nodes))
         kernel, shared = self._fit_kernel(nodes)
+        n = table.n + (rest.n if rest else 0)
+        if self.kernel == "linear":  # whose unit is per row
+            shared["unit"] *= table.n / n
         if not linear:
-            rank = min(auto_rank(table.n) if rank == "auto" else rank, table.n)
+            rank = min(auto_rank(n) if rank == "auto" else rank, table.n)
             features = Nystrom(table, kernel, rank, read_generator(self.random_state))
-            return LowRank.build(nodes, features, **shared)
-        if table.distributed or table.p <= min(table.n / 2, _GRAM_COLUMNS):
-            return LowRank.build(nodes, Coordinates(kernel), **shared)
+            return LowRank.build(nodes, features, rest, **shared)
+        if rest or table.p <= min(table.n / 2, _GRAM_COLUMNS):
+            return LowRank.build(nodes, Coordinates(kernel), rest, **shared)
         most_rows = _SPARSE_DUAL_ROWS if table.sparse else _DUAL_ROWS
         if table.n > most_rows or isinstance(table.data, np.memmap):
             return MatrixFree(nodes=nodes, kernel=kernel, **shared)
@@ -83,6 +86,20 @@ class KernelSpec:
         kernel, shared = self._fit_kernel(nodes)
         wide = self.gamma == "auto" and not callable(self.kernel)
         return ExactKernel.build(nodes, kernel, out, connected=wide, **shared)
+
+    def check_distributed(self) -> None:
+        """Refuse a Dask array unless one pass over its rows gives the kernel."""
+        if self.pairwise or self.kernel in _GRAPHS:
+            raise ValueError(
+                f"kernel={self.kernel!r} needs all the rows on one machine, and X is a Dask array. "
+                "Use AutoClassifier, or CenteredKernelClassifier or QLDSClassifier with "
+                "kernel='rbf' or 'linear', or pass X.compute()."
+            )
+        if self.rank is None and self.kernel not in LINEAR_KERNELS:
+            raise ValueError(
+                "rank=None needs all the rows on one machine; X is a Dask array. Use rank='auto', "
+                "or an integer rank."
+            )
 
     def _refusing_distances(self, geometry: Pairwise) -> Pairwise:
         if self.takes_rows_as_given and are_distances(geometry.matrix):
@@ -103,21 +120,11 @@ class KernelSpec:
             raise ValueError(
                 f"rank={self.rank} does not apply to kernel={self.kernel!r}; use rank='auto'."
             )
-        if table.distributed and (graph or self.pairwise):
-            raise ValueError(
-                f"kernel={self.kernel!r} needs all the rows on one machine, and X is a Dask array. "
-                "Use CenteredKernelClassifier or QLDSClassifier with kernel='rbf' or 'linear', or "
-                "pass X.compute()."
-            )
         exact = self.pairwise or (self.rank is None and self.kernel not in LINEAR_KERNELS)
         if exact and not graph:
             remedy = (
                 "Use kernel='knn'." if self.pairwise else "Use rank='auto', or an integer rank."
             )
-            if table.distributed:
-                raise ValueError(
-                    f"rank=None needs all the rows on one machine; X is a Dask array. {remedy}"
-                )
             what = f"The exact kernel matrix of {table.n:,} rows"
             memory.require(_exact_size(table), what, remedy)
 
@@ -136,4 +143,4 @@ def _exact_size(table: Table) -> int:
 
 
 def _exact_is_quick(table: Table) -> bool:
-    return not table.distributed and table.n <= _EXACT_ROWS and memory.fits(_exact_size(table))
+    return table.n <= _EXACT_ROWS and memory.fits(_exact_size(table))

@@ -1,5 +1,6 @@
 """Measure a table in two passes: its mean, its spread, and the rows that would distort both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -25,6 +26,7 @@ class Summary:
     spread: float
     full: Array | None  # the columns of a sparse table that are centered explicitly
     deviations: Array | None  # of a dense table: each column's summed distance from its first value
+    limit: float  # the squared distance from the mean past which rows are left out; may be inf
 
     @property
     def varying(self) -> Array | None:
@@ -43,6 +45,10 @@ class Summary:
         shift = (self.mean - center) * factor
         return Scaler(center.astype(dtype), factor, shift.astype(dtype), unit)
 
+    def trimmer(self) -> Callable[[Array], Array]:
+        """A function that drops the grossly distant rows from a dense block of other rows."""
+        return partial(_within, self.mean, self.limit)
+
     def about_origin(self) -> Self:
         """This summary for kernels that depend on where the origin is."""
         return replace(self, mean=np.zeros_like(self.mean))
@@ -59,25 +65,29 @@ def summarize(table: Table, keep: Array | None = None) -> Summary:
         mean, full, deviations = _mean(table)
         measure = partial(_squared_distances, mean=mean, full=full)
         # Cutting sparse rows into blocks would take longer than measuring them.
-        squares = table.keep(table.map(measure, table.n if table.sparse else None))
+        squares = table.map(measure, table.n if table.sparse else None)
         spread = float(squares.mean()) ** 0.5
         if not 0 < spread < np.inf:
             problem = "too large to square; rescale X" if spread else "identical"
             aside = f", but for {len(table.left_out)} far from the rest" * bool(len(table.left_out))
             raise ValueError(f"All rows of X ({table.n} sample(s)) are {problem}{aside}.")
-        if keep is None:
-            break
-        # One outlier among n rows drags the mean, so it seems at most about n times as far.
-        ratio = min(max(table.n / 3, 4), _GROSSLY_DISTANT)
-        radius = ratio * float(np.sqrt(np.sqrt(squares)).mean()) ** 2
-        if float(squares.max()) <= radius**2:
-            break
-        limit = max(radius**2, 4 * float(squares[table.position(keep)].max()))
-        distant = np.asarray(np.flatnonzero(squares > limit))
-        if not len(distant):
-            break
-        table = table.without(distant)
-    return Summary(table, mean, spread, full, deviations)
+        limit = np.inf
+        if keep is not None:
+            # One outlier among n rows drags the mean, so it seems at most about n times as far.
+            ratio = min(max(table.n / 3, 4), _GROSSLY_DISTANT)
+            radius = ratio * float(np.sqrt(np.sqrt(squares)).mean()) ** 2
+            limit = max(radius**2, 4 * float(squares[table.position(keep)].max(initial=0)))
+        if squares.max() <= limit:
+            return Summary(table, mean, spread, full, deviations, limit)
+        table = table.without(np.flatnonzero(squares > limit))
+
+
+def _within(mean: Array, limit: float, rows: Array) -> Array:
+    near = _squared_distances(rows, mean, None) <= limit
+    if near.all():
+        return rows
+    check_finite(rows[~near])
+    return rows[near]
 
 
 def _mean(table: Table) -> tuple[Array, Array | None, Array | None]:

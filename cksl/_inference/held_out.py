@@ -15,7 +15,6 @@ from cksl._geometry.predictors import hash_rows
 from cksl._inference.leave_one_out import leave_groups_out, response_of
 from cksl._inference.problem import Problem
 from cksl._inference.result import HeldOut
-from cksl._input.table import Table
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import System
 from cksl._runtime.sampling import evenly
@@ -86,8 +85,5 @@ def solved_response(problem: Problem, system: System, chosen: Array, tol: float 
 def _copies(problem: Problem) -> Array:
     """A number for each labeled node, which copies of a row share."""
     geometry, order = problem.geometry, np.argsort(problem.nodes)
-    if isinstance(geometry, LowRank) and geometry.nodes.table.distributed:
-        table = Table(geometry.leading[order])  # their features, which spares a pass over X
-    else:
-        table = geometry.nodes.table.only(problem.nodes[order])
+    table = geometry.nodes.table.only(problem.nodes[order])
     return find_originals(table, table.map(hash_rows))[np.argsort(order)]

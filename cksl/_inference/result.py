@@ -33,7 +33,7 @@ class Result(NamedTuple):
     radius: float | None = None  # in median distances; past it the decision squashes the scores
 
     def row_scores(self) -> Array:
-        """The scores of every row of X; lazy if X is a Dask array."""
+        """The scores of every row."""
         if self.scores is None:
             return self.nodes.whole.map(self.predictor, self.predictor.block, "scores")
         return self.nodes.to_rows(self.scores, self.predictor)

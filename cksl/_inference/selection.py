@@ -83,7 +83,6 @@ class LabelSample:
         if (
             self.classes > 2
             or len(problem.labeled) > _FEW_LABELS
-            or table.distributed
             or self.geometry.centered.is_graph
         ):
             return False

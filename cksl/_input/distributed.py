@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 
 from cksl._input.column import Column
-from cksl._input.table import Table, read_table
+from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime.threads import own_threads, spans
 from cksl._types import Array, Rows
 
@@ -28,7 +28,7 @@ class DistributedTable(Table):
             raise ValueError("X must be a Dask array; call X.to_dask_array(lengths=True).")
         if not isinstance(data._meta, np.ndarray):
             raise ValueError("The chunks of a Dask X must be dense NumPy arrays.")
-        super().__init__(_with_known_shape(data).rechunk({1: -1}))
+        super().__init__(measured(data)[0].rechunk({1: -1}))
 
     def _chunks(self) -> list[tuple[int, int, Any]]:
         """The first and last position of each chunk that has rows, and its delayed table."""
@@ -50,7 +50,8 @@ class DistributedTable(Table):
             first, last = np.searchsorted(rising, (start, stop))
             if last > first:
                 parts.append(_run(job, table, rising[first:last] - start))
-        return np.concatenate(dask.compute(*parts))[np.argsort(order)]
+        rows = np.concatenate(dask.compute(*parts))
+        return rows[np.argsort(order)]
 
     def map(
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None
@@ -72,9 +73,6 @@ class DistributedTable(Table):
         while len(terms) > 1:
             terms = [dask.delayed(sum)(terms[group]) for group in spans(len(terms), _FAN_IN)]
         return terms[0].compute()
-
-    def keep(self, result: Any) -> Any:
-        return result.persist()
 
     def per_row(self, function: Callable[[int, Array], Array], values: Any) -> Any:
         like = function(0, np.zeros((0, *values.shape[1:]), values.dtype))
@@ -106,13 +104,26 @@ def _run_job(job: Callable[..., Any], *arguments: Any) -> Any:
 _table, _run = dask.delayed(_read_chunk), dask.delayed(_run_job)
 
 
-def _with_known_shape(data: Any) -> Any:
-    return data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
+def measured(X: Any, y: Any = None) -> tuple[Any, Any]:
+    """X with a known shape, and y stored on the workers if it is lazy.
+
+    One pass does both, since a lazy y is often made from the same source as X.
+    """
+    unknown = isinstance(X, da.Array) and X.ndim == 2 and np.isnan(X.shape).any()
+    chunks = X.to_delayed(optimize_graph=False).ravel() if unknown else []
+    shapes = [dask.delayed(np.shape)(chunk) for chunk in chunks]
+    if is_dask(y):  # optimizing would give X and y each their own copy of the shared tasks
+        y, *shapes = dask.persist(y, *shapes, optimize_graph=False)
+    if unknown:
+        grid = np.reshape(dask.compute(*shapes), (*X.numblocks, 2))
+        sizes = tuple(grid[:, 0, 0].tolist()), tuple(grid[0, :, 1].tolist())
+        X = da.Array(X.dask, X.name, sizes, meta=X._meta)
+    return X, y
 
 
 def count_rows(X: Any) -> int:
     """The rows of a Dask array or frame. After a filter, it takes a pass to know them."""
-    return len(_with_known_shape(X) if isinstance(X, da.Array) else X)
+    return len(measured(X)[0])
 
 
 class DistributedColumn:

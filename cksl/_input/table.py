@@ -99,10 +99,6 @@ class Table:
         values[part.left_out] = self.only(part.left_out).map(function, size)
         return values
 
-    def keep(self, result: Any) -> Any:
-        """A result of ``map`` that is computed once however often it is read."""
-        return result
-
     def per_row(self, function: Callable[[int, Array], Array], values: Any) -> Any:
         """Stack ``function(first row, block)`` over blocks of a result of ``map``."""
         blocks = spans(len(values), _BLOCK_VALUES // 8 // values[0].size + 1)
@@ -166,6 +162,13 @@ def read_table(X: Any, name: str = "X") -> Table:
     elif data.dtype.kind not in "fiub":
         data = _as_numbers(data, name)
     return Table(data)
+
+
+def read_in_memory(X: Any, name: str = "X") -> Table:
+    """``read_table`` for a function that does not run on Dask."""
+    if is_dask(X):
+        raise ValueError(f"{name} is a Dask array, and this function needs {name}.compute().")
+    return read_table(X, name)
 
 
 def check_finite(values: Array, name: str = "X") -> None:

@@ -54,7 +54,7 @@ def overview(model: Any, level: float = 0.95) -> Figure:
     figure = new_figure((13, 7.5))
     axes = figure.subplot_mosaic("mc;ms", width_ratios=(5, 2), height_ratios=(1, 2.4))
     colors, ranks = _colors(len(names)), np.argsort(by_size)[probabilities.argmax(axis=1)]
-    _draw_map(axes["m"], model, unlabeled, ranks, names, colors)
+    _draw_map(axes["m"], model, ranks, names, colors)
     figure.legend(loc="outside lower left", ncols=4, frameon=False)
     _draw_confidence(axes["c"], probabilities.max(axis=1)[unlabeled], accepted[unlabeled], level)
     _draw_shares(axes["s"], 100 * shares[:, by_size], names, colors)
@@ -80,17 +80,18 @@ def _colors(count: int) -> Array:
     return np.r_[paired[::2], paired[1::2]][np.arange(count) % 20]  # the strong ones first
 
 
-def _draw_map(
-    ax: Axes, model: Any, unlabeled: Array, ranks: Array, names: list[str], colors: Array
-) -> None:
+def _draw_map(ax: Axes, model: Any, ranks: Array, names: list[str], colors: Array) -> None:
     """``ranks`` has each row's class, as a position in ``names`` and ``colors``."""
-    labeled = model._labeled
+    held = model._held_rows()  # only these have a place in the layout
+    labeled, unlabeled = model._labeled, np.delete(held.rows, held.labeled)
     suspects = model.suspects(min(_SUSPECTS, len(labeled) // 10 + 1))
-    novel = unlabeled[np.argsort(-model.novelty()[unlabeled])[: min(_NOVEL, len(unlabeled) // 50)]]
-    some = at_random(len(ranks), _MAPPED_ROWS)
+    novelty = np.asarray(model.novelty())[unlabeled]
+    novel = unlabeled[np.argsort(-novelty)[: min(_NOVEL, len(unlabeled) // 50)]]
+    some = held.rows[at_random(len(held.rows), _MAPPED_ROWS)]
+    one_of_each = held.rows[np.unique(ranks[held.rows], return_index=True)[1]]
     labels = np.union1d(labeled[at_random(len(labeled), _MAPPED_LABELS)], suspects)
-    rows = np.unique(np.r_[some, labels, novel, np.unique(ranks, return_index=True)[1]])
-    xy = _flattened(np.asarray(model._layout[rows]))
+    rows = np.unique(np.r_[some, labels, novel, one_of_each])
+    xy = _flattened(held.layout[np.searchsorted(held.rows, rows)])
 
     def mark(own: Array, label: str, **style: Any) -> None:
         ax.scatter(*xy[np.searchsorted(rows, own)].T, label=label, **style)
@@ -105,7 +106,7 @@ def _draw_map(
     mark(novel, "most novel", marker="^", s=90, facecolors="none", edgecolors="k", lw=1.2, zorder=4)
     listed = f"most suspect labels: {', '.join(map(str, suspects))}"
     mark(suspects, listed, s=200, facecolors="none", edgecolors="r", lw=1.8, zorder=4)
-    for rank in np.unique(ranks):
+    for rank in np.unique(ranks[rows]):
         box = {"boxstyle": "round,pad=0.15", "fc": "w", "ec": colors[rank], "alpha": 0.85}
         place, fontsize = _densest(xy[ranks[rows] == rank]), 10 if len(names) <= 20 else 7
         style = {"ha": "center", "va": "bottom", "size": fontsize, "bbox": box, "in_layout": False}

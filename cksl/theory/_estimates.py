@@ -13,7 +13,7 @@ from cksl._geometry.base import Geometry
 from cksl._geometry.spec import KernelSpec
 from cksl._inference.problem import Problem, bind
 from cksl._input.labels import Labels, read_labels
-from cksl._input.table import read_table
+from cksl._input.table import read_in_memory
 from cksl._linalg.solvers.convexity import check_convex
 from cksl._runtime.caller import warn
 from cksl._runtime.threads import own_threads
@@ -177,7 +177,7 @@ def unlabeled_spectrum(X: Any, y: Any, unlabeled: Any = "auto") -> Array:
 
 
 def _read(X: Any, y: Any, unlabeled: Any) -> tuple[Problem, Labels]:
-    table, labels = read_table(X), read_labels(y, unlabeled, like=X)
+    table, labels = read_in_memory(X), read_labels(y, unlabeled, like=X)
     if len(labels.classes) != 2:
         raise ValueError(
             f"y has {len(labels.classes)} classes, and the theory covers two; pass the rows of "
