@@ -87,7 +87,7 @@ def solve(
     alpha : float
         α, in the units of K.
     order : int
-        The power of αI − K.
+        The power of αI − K, from 1 to 100.
     label_weight : float
         In the units of K^order; inf clamps the labels.
     solver, unlabeled, tol, max_iter

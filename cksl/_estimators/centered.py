@@ -34,7 +34,7 @@ class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
         and a large value only the labels. "auto" chooses by leave-one-out prediction. Much below 1
         the loss has no minimum, and a warning says so.
     order : int
-        The power of αI − K. One so high that the scores fall apart gets a warning.
+        The power of αI − K, from 1 to 100. One so high that the scores fall apart gets a warning.
     label_weight : float
         The weight of the labels' squared error, in units of top(K)^order; inf clamps them.
     $solver

@@ -13,7 +13,7 @@ kernel : {"rbf", "linear", "poly", "cosine", "knn", "precomputed"} or callable
 gamma : float or "auto"
     The coefficient of "rbf" and "poly". "auto" is 1 / mean squared distance between rows.
 degree, coef0 : int, float
-    "poly" is (gamma x·x' + coef0) ** degree.
+    "poly" is (gamma x·x' + coef0) ** degree, with a degree from 1 to 100.
 n_neighbors : int
     Edges from each row, for "knn".""",
     "rank": """\
@@ -37,7 +37,8 @@ class_weight : "balanced", dict or None
     How much a mistake on each class counts. The probabilities are multiplied by the weights and
     scaled to sum to 1. "balanced" divides by each class's share, which finds more of a rare class.
 unlabeled : value or "auto"
-    What marks an unlabeled row besides a missing value. "auto" is -1 if nothing is missing.
+    What marks an unlabeled row besides a missing value. "auto" is -1 if nothing is missing, or
+    if the classes are words.
 warm_start : bool
     Keep all that a fit learns from X alone, and reuse it if the next fit is on the same X. The
     result is that of a cold fit.

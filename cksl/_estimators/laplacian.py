@@ -31,7 +31,8 @@ class LaplacianClassifier(GraphClassifier):
     laplacian : {"combinatorial", "symmetric", "random_walk", "geometric"}
         D − W, I − D^−½ W D^−½, I − D⁻¹ W, or that last one for the weights D⁻¹ W D⁻¹.
     order : int
-        The power of the Laplacian. One so high that the scores fall apart gets a warning.
+        The power of the Laplacian, from 1 to 100. One so high that the scores fall apart gets a
+        warning.
     label_weight : float
         The weight of the labels' squared error; inf clamps them.
     normalization : {"standard", "class_mass", None}

@@ -12,13 +12,13 @@ from cksl._linalg.solvers.p_laplacian import p_harmonic
 
 @documented
 class PLaplacianClassifier(GraphClassifier):
-    """The scores that minimize Σ W_ij^p |f_i − f_j|^p with the labels clamped.
+    """The scores that minimize ``Σ W_ij^p |f_i − f_j|^p`` with the labels clamped.
 
     Parameters
     ----------
     $kernel
     p : float
-        The exponent, above 1. Above 2, the scores spike less around the labels.
+        The exponent, above 1 and at most 32. Above 2, the scores spike less around the labels.
     tol : float or "auto"
         Stop when a Newton step lowers the energy by less than this share; "auto" is 1e-10.
     max_iter : int or None
