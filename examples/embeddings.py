@@ -1,8 +1,9 @@
-"""Fill in the mostly empty label column of a DataFrame of embeddings. Needs pandas.
+"""Fill in the mostly empty label column of a DataFrame of embeddings.
 
 Principal components of digit images stand in for the embeddings of a neural network.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
@@ -31,3 +32,15 @@ print(
     f"Accuracy on the unlabeled rows: {(unlabeled['guess'] == truth[unlabeled.index]).mean():.1%}"
 )
 print(f"Accuracy on rows that came later: {model.score(later[columns], truth[later.index]):.1%}")
+
+sure_first = unlabeled.sort_values("confidence", ascending=False)
+mistakes = (sure_first["guess"] != truth[sure_first.index]).cumsum().to_numpy()
+figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+for name, rows in table.groupby("guess"):
+    left.scatter(rows["dim_0"], rows["dim_1"], s=6, label=name)
+left.scatter("dim_0", "dim_1", data=table.dropna(), c="black", marker="x", label="given")
+left.set(title="The guesses, in 2 of 32 dimensions", xticks=[], yticks=[])
+left.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, markerscale=1.5)
+right.plot(mistakes)
+right.set(title="Where the mistakes are", xlabel="guesses, surest first", ylabel="mistakes so far")
+plt.show()

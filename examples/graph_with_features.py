@@ -1,5 +1,6 @@
 """Label the nodes of a graph from their features and their edges together."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 from scipy import sparse
 
@@ -20,6 +21,7 @@ citations = sparse.coo_array((np.ones(len(source)), (source, target)), shape=(n,
 random_edges = sparse.coo_array((np.ones(len(source)), (source, anywhere)), shape=(n, n))
 y = np.where(np.arange(n) % size < 5, topic, -1)
 
+accuracies = {}
 for name, features, graph in [
     ("features alone", X, None),
     ("graph alone", None, citations),
@@ -27,8 +29,15 @@ for name, features, graph in [
     ("features and graph", X, citations),
 ]:
     model = cksl.AutoClassifier().fit(features, y, graph=graph)
-    print(f"{name:<28}{(model.transduction_ == topic)[y == -1].mean():.1%}")
+    accuracies[name] = (model.transduction_ == topic)[y == -1].mean()
+    print(f"{name:<28}{accuracies[name]:.1%}")
 
-print({view: round(weight, 2) for view, weight in model.view_weights_.items() if weight})
 # A new paper has no edges yet, so it is judged by its features.
 print("New papers, one on each topic:", model.predict(centers))
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
+left.barh(list(accuracies), [100 * accuracy for accuracy in accuracies.values()])
+left.set(xlabel="accuracy (%)", xlim=(0, 100))
+right.barh(list(model.view_weights_), list(model.view_weights_.values()))
+right.set(xlabel="weight in the last fit")
+plt.show()

@@ -6,6 +6,7 @@ The customers are made up. The file has an ID, categories, a date, amounts and e
 import io
 import warnings
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -44,3 +45,12 @@ new = {
     "rating": None,
 }
 print(f"The new customer {model.predict(pd.DataFrame([new]))[0]}")
+
+risk = model.label_distributions_[:, list(model.classes_).index("leaves")]
+figure, ax = plt.subplots(figsize=(6.5, 3.2), layout="constrained")
+for outcome in ("stays", "leaves"):
+    rows = y.isna() & (truth == outcome)
+    ax.hist(risk[rows], np.linspace(0, 1, 26), alpha=0.6, label=f"in truth {outcome}")
+ax.set(xlabel="predicted probability of leaving", ylabel="customers without a label")
+ax.legend()
+plt.show()

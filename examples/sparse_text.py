@@ -5,6 +5,7 @@ The documents are the docstrings of three SciPy packages, so nothing is download
 
 import inspect
 
+import matplotlib.pyplot as plt
 import numpy as np
 from scipy import linalg, optimize, signal
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -16,7 +17,8 @@ from cksl.model_selection import hide_labels
 texts, topics = [], []
 for package in (linalg, optimize, signal):
     for _, function in inspect.getmembers(package, inspect.isfunction):
-        texts.append((function.__doc__ or "").partition("Examples")[0])  # they name the package
+        # The notes hold boilerplate, and the examples name the package.
+        texts.append((function.__doc__ or "").partition("Notes")[0].partition("Examples")[0])
         topics.append(package.__name__)
 topics = np.array(topics)
 
@@ -32,9 +34,13 @@ supervised = LogisticRegression().fit(X[~unknown], topics[~unknown])
 for fitted in (model, linear, supervised):
     print(f"  {type(fitted).__name__:<20}{fitted.score(X[unknown], topics[unknown]):.1%}")
 
-words = vectorizer.get_feature_names_out()
-for topic, weights in zip(linear.classes_, linear.coef_, strict=True):
-    print(f"{topic}: {', '.join(words[np.argsort(-weights)[:6]])}")
-
 question = "Design a lowpass filter with this cutoff frequency"
 print(f"{question!r} -> {model.predict(vectorizer.transform([question]))[0]}")
+
+words = vectorizer.get_feature_names_out()
+figure, axes = plt.subplots(1, 3, figsize=(9, 3), layout="constrained")
+for ax, topic, weights in zip(axes, linear.classes_, linear.coef_, strict=True):
+    top = np.argsort(weights)[-8:]
+    ax.barh(words[top], weights[top])
+    ax.set(title=topic, xlabel="weight in coef_")
+plt.show()
