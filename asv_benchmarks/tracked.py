@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.base import clone
 
 import cksl
-from asv_benchmarks.speed.inputs import SHAPES, hide, mnist
+from asv_benchmarks.speed.inputs import TABLES, clusters, hide, mnist, real
 from asv_benchmarks.suite.measure import measure_model
 from asv_benchmarks.suite.tasks import SUITE
 
@@ -23,7 +23,6 @@ MODELS = {
         cksl.EigenmapClassifier(),
     )
 }
-TABLES = {str(shape): shape for shape in SHAPES}
 
 
 class _Fit:
@@ -52,17 +51,37 @@ class Mnist(_Fit):
 
 
 class Fit(_Fit):
-    params, param_names = (list(MODELS), list(TABLES)), ("model", "table")
+    params, param_names = (list(MODELS), TABLES), ("model", "table")
 
     def setup(self, model: str, table: str) -> None:
-        self.model, (self.X, self.y, self.truth) = clone(MODELS[model]), TABLES[table].make()
+        self.model, (self.X, self.y, self.truth) = clone(MODELS[model]), real(table)
+
+
+class Growth(_Fit):
+    """``AutoClassifier`` on made-up rows, with ten times the usual amount of each thing."""
+
+    params = (
+        [
+            (10_000, 128, 10, 50),
+            (100_000, 128, 10, 50),
+            (1_000_000, 128, 10, 50),
+            (10_000, 10_000, 10, 50),
+            (10_000, 128, 1000, 2000),
+            (10_000, 128, 10, 5000),
+        ],
+    )
+    param_names = ("rows, columns, classes, labels",)
+
+    def setup(self, sizes: tuple[int, int, int, int]) -> None:
+        self.X, self.truth = clusters(*sizes[:3], "float32")
+        self.model, self.y = cksl.AutoClassifier(), hide(self.truth, sizes[3])
 
 
 class Fitted:
     params, param_names, timeout = Fit.params, Fit.param_names, 600
 
     def setup(self, model: str, table: str) -> None:
-        X, y, _ = TABLES[table].make()
+        X, y, _ = real(table)
         self.model, self.new = clone(MODELS[model]).fit(X, y), X[:2000] * 1.001
 
     def time_predict_one(self, *_: str) -> None:
@@ -75,11 +94,39 @@ class Fitted:
         self.model.suggest(10)
 
 
-class Functions:
-    params, param_names = [name for name in TABLES if TABLES[name].n <= 10_000], ("table",)
+class Review:
+    """The calls of the labeling loop, and a refit on the same rows."""
+
+    params, param_names, timeout = TABLES, ("table",), 600
 
     def setup(self, table: str) -> None:
-        self.X, self.y, _ = TABLES[table].make()
+        self.X, self.y, _ = real(table)
+        self.model = cksl.AutoClassifier(warm_start=True).fit(self.X, self.y)
+
+    def time_warm_fit(self, _: str) -> None:
+        self.model.fit(self.X, self.y)
+
+    def time_first_rows(self, _: str) -> None:
+        cksl.suggest(self.X, 30)
+
+    def time_suspects(self, _: str) -> None:
+        self.model.suspects(10)
+
+    def time_novelty(self, _: str) -> None:
+        self.model.novelty()
+
+    def time_confident(self, _: str) -> None:
+        self.model.confident()
+
+    def time_estimate_shares(self, _: str) -> None:
+        self.model.estimate_shares()
+
+
+class Functions:
+    params, param_names = TABLES[: TABLES.index("pendigits")], ("table",)
+
+    def setup(self, table: str) -> None:
+        self.X, self.y, _ = real(table)
         self.K = cksl.centered_kernel(self.X)
         alpha = cksl.CenteredKernelClassifier(alpha=1.05).fit(self.X, self.y).alpha_
         self.alphas = alpha * np.geomspace(1, 10, 100)

@@ -14,7 +14,7 @@ import cksl
 from asv_benchmarks.datasets import load
 from asv_benchmarks.speed import peers
 from asv_benchmarks.speed.clock import best_times
-from asv_benchmarks.speed.inputs import Shape, hide, mnist
+from asv_benchmarks.speed.inputs import clusters, hide, mnist
 from asv_benchmarks.suite.command import print_table
 from cksl._inference.selection import qlds_grids
 from cksl.model_selection import LabeledKFold
@@ -31,7 +31,8 @@ def solvers() -> None:
         cksl.LaplacianClassifier(order=2),
     ]
     for model, n, k in product(models, (150, 450, 1100, 2900), (2, 30)):
-        X, y, _ = Shape(n, 40, k, 2 * k).make()
+        X, truth = clusters(n, 40, k, "float64")
+        y = hide(truth, 2 * k)
         fits = [type(model)(**model.get_params() | {"solver": s}).fit for s in SOLVERS]
         times = best_times(*(partial(fit, X, y) for fit in fits), seconds=0, rounds=2)
         rows[f"{model}, {n} rows, {k} classes"] = [

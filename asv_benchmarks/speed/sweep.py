@@ -1,21 +1,20 @@
-"""Every estimator and function beside its fastest peer, on tables of many shapes.
+"""Every estimator and function beside its fastest peer, on real tables.
 
-python -m asv_benchmarks.speed.sweep [--threads 1] [--shapes 0 3 7]
-
-A number past the end of ``SHAPES`` is the seed of a random shape.
+python -m asv_benchmarks.speed.sweep [table ...] [--threads 1] [--spreading]
 
 Each cell is the peer's time over cksl's. A peer that would take minutes or all the memory is left
 out, and so is its cell.
 """
 
+import warnings
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, softmax
 from sklearn.linear_model import RidgeClassifier
-from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.semi_supervised import LabelSpreading
 from threadpoolctl import threadpool_limits
 
@@ -23,11 +22,10 @@ import cksl
 from asv_benchmarks.datasets import Matrix
 from asv_benchmarks.speed import peers
 from asv_benchmarks.speed.clock import Job, best_times
-from asv_benchmarks.speed.inputs import SHAPES, Shape, random_shape
+from asv_benchmarks.speed.inputs import TABLES, real
 from asv_benchmarks.suite.command import print_table
 
-DENSE_ROWS = 10_000  # the peers hold three n × n matrices
-GRAPH_ROWS = 50_000
+DENSE_ROWS = 11_000  # the peers hold three n × n matrices
 
 Case = tuple[str, Job, Job]
 
@@ -38,92 +36,77 @@ class _Ridge(RidgeClassifier):
         return expit(logits) if logits.ndim == 1 else softmax(logits, axis=1)
 
 
-def fits(shape: Shape, X: Matrix, y: np.ndarray) -> Iterator[Case]:
+def spreading(X: Matrix, y: np.ndarray) -> Iterator[Case]:
+    """The defaults beside ``LabelSpreading``, at the same width and number of neighbors."""
+    rivals = {"knn": LabelSpreading("knn", n_neighbors=10)}
+    if X.shape[0] <= DENSE_ROWS:
+        rivals["rbf"] = LabelSpreading("rbf", gamma=peers.auto_gamma(X))
+    for kernel, peer in rivals.items():
+        both = cksl.CenteredKernelClassifier(kernel), peer
+        yield f"{kernel}, fit", *(partial(model.fit, X, y) for model in both)
+        yield f"{kernel}, predict", *(partial(model.predict, _new(X)) for model in both)
+
+
+def fits(X: Matrix, y: np.ndarray) -> Iterator[Case]:
     def fit(model: object) -> Job:
         return partial(model.fit, X, y)
 
-    centered = partial(cksl.CenteredKernelClassifier, alpha=1.05)
-    if shape.n <= DENSE_ROWS:
-        spreading = partial(peers.spreading, X, y, gamma=peers.auto_gamma(X))
-        yield "centered, defaults", fit(cksl.CenteredKernelClassifier()), spreading
-        yield "centered, rbf", fit(centered()), spreading
+    centered, k = partial(cksl.CenteredKernelClassifier, alpha=1.05), y.max() + 1
+    if X.shape[0] <= DENSE_ROWS:
         for kernel in ("poly", "cosine"):
             plain = partial(peers.plain_centered, X, y, kernel)
             yield f"centered, {kernel}", fit(centered(kernel)), plain
     else:
         yield "centered, rank=1024", fit(centered(rank=1024)), partial(peers.nystrom, X, y, 1024)
-    if shape.n <= 3000 and shape.p <= 500:
-        plain = partial(peers.plain_centered, X, y, "laplacian")
-        yield "centered, callable", fit(centered(laplacian_kernel)), plain
     yield "QLDS", fit(cksl.QLDSClassifier(1, 0.9)), partial(peers.qlds, X, y)
-
-    count = min(max(shape.labels // 5, shape.k - 1), 20)
-    laplace = partial(peers.graph, X, "laplace", y)
-    yield "Laplacian", fit(cksl.LaplacianClassifier()), laplace
+    yield "Laplacian", fit(cksl.LaplacianClassifier()), partial(peers.graph, X, "laplace", y)
     yield "Poisson", fit(cksl.PoissonClassifier()), partial(peers.graph, X, "poisson", y)
-    eigenmap = cksl.EigenmapClassifier(n_components=count)
-    yield "eigenmap", fit(eigenmap), partial(peers.eigenmap, X, y, count)
-    if shape.n * shape.k <= GRAPH_ROWS * 3:
-        yield "p-Laplacian", fit(cksl.PLaplacianClassifier()), partial(peers.p_laplace, X, y)
+    eigenmap = cksl.EigenmapClassifier(n_components=2 * k)
+    yield "eigenmap", fit(eigenmap), partial(peers.eigenmap, X, y, 2 * k)
+    yield "p-Laplacian", fit(cksl.PLaplacianClassifier()), partial(peers.p_laplace, X, y)
 
 
-def predictions(shape: Shape, X: Matrix, y: np.ndarray, truth: np.ndarray) -> Iterator[Case]:
-    """New rows. The peers' models are fitted to all the labels, which takes them less time."""
-    pairs = {"linear": (cksl.QLDSClassifier(), _Ridge(solver="lsqr", max_iter=2))}
-    pairs["knn"] = cksl.LaplacianClassifier(), LabelSpreading("knn", n_neighbors=10, max_iter=1)
-    if shape.n <= DENSE_ROWS:
-        spreading = LabelSpreading(gamma=peers.auto_gamma(X), max_iter=1)
-        pairs["rbf"] = cksl.CenteredKernelClassifier(), spreading
-    new = X[:2000] * 1.001
-    for name, (ours, peer) in pairs.items():
-        ours.fit(X, y), peer.fit(X, truth)
-        yield f"{name}, predict 1", *(partial(m.predict, new[:1]) for m in (ours, peer))
-        yield f"{name}, predict_proba", *(partial(m.predict_proba, new) for m in (ours, peer))
+def linear_predictions(X: Matrix, y: np.ndarray) -> Iterator[Case]:
+    both = cksl.QLDSClassifier().fit(X, y), _Ridge(solver="lsqr").fit(X[y >= 0], y[y >= 0])
+    yield "linear, predict one row", *(partial(model.predict, _new(X)[:1]) for model in both)
+    yield "linear, predict_proba", *(partial(model.predict_proba, _new(X)) for model in both)
 
 
-def functions(shape: Shape, X: Matrix, y: np.ndarray) -> Iterator[Case]:
-    if shape.n > DENSE_ROWS:
+def functions(X: Matrix, y: np.ndarray) -> Iterator[Case]:
+    if X.shape[0] > DENSE_ROWS:
         return
     yield "centered_kernel", partial(cksl.centered_kernel, X), partial(peers.centered_kernel, X)
     K = cksl.centered_kernel(X)
     alphas = peers.top(K) * np.geomspace(1.05, 10, 100)
     yield "solve", *(partial(m.solve, K, y, alphas[0]) for m in (cksl, peers))
-    if shape.n <= 4000:
+    if X.shape[0] <= 4000:
         yield "solve_path", *(partial(m.solve_path, K, y, alphas) for m in (cksl, peers))
         yield "solve_with_norm", *(partial(m.solve_with_norm, K, y, 3.0) for m in (cksl, peers))
 
 
-def auto(X: Matrix, y: np.ndarray) -> list[float]:
-    """Return the time of a fit over that of one fit for each view, and that of suggest."""
-    model = cksl.AutoClassifier()
-    parts = [cksl.QLDSClassifier(kernel="rbf"), cksl.CenteredKernelClassifier("knn")]
-    jobs = [partial(m.fit, X, y) for m in (model, *parts)] + [partial(model.suggest, 10)]
-    whole, kernel, graph, suggest = best_times(*jobs, seconds=0, rounds=1)
-    views = sum(kernel if "kernel" in name else graph for name in model.view_weights_)
-    return [whole, whole / views, suggest]
+def _new(X: Matrix) -> Matrix:
+    return X[:2000] * 1.001
 
 
 def main() -> None:
     options = ArgumentParser(description=__doc__)
+    options.add_argument("tables", nargs="*", default=TABLES[:-2])
     options.add_argument("--threads", type=int, help="for cksl and the peers alike")
-    options.add_argument("--shapes", type=int, nargs="+", default=range(len(SHAPES)))
+    options.add_argument("--spreading", action="store_true", help="the cases beside LabelSpreading")
     args = options.parse_args()
     threadpool_limits(args.threads)
+    warnings.simplefilter("ignore")
 
-    ratios: dict[str, np.ndarray] = {}
-    autos = {}
-    for column, number in enumerate(args.shapes):
-        shape = SHAPES[number] if number < len(SHAPES) else random_shape(number)
-        X, y, truth = shape.make()
-        for cases in (fits(shape, X, y), predictions(shape, X, y, truth), functions(shape, X, y)):
-            for name, ours, peer in cases:
-                row = ratios.setdefault(name, np.full(len(args.shapes), np.nan))
-                rounds = 2 if shape.n < 5000 else 1
-                row[column] = np.divide(*best_times(peer, ours, seconds=0, rounds=rounds))
-        autos[f"{number}: {shape}"] = auto(X, y)
-    print_table(["AutoClassifier", "fit, s", "fit / its views", "suggest, s"], autos, digits=3)
-    print_table(["shape", *map(str, args.shapes)], ratios)
-    logs = np.log([ratio for row in ratios.values() for ratio in row if ratio > 0])
+    ratios: dict[str, dict[str, float]] = {name: {} for name in args.tables}
+    for table in args.tables:
+        X, y, _ = real(table)
+        for cases in [spreading] if args.spreading else [fits, linear_predictions, functions]:
+            for name, ours, peer in cases(X, y):
+                times = best_times(peer, ours, seconds=0, rounds=2 if len(y) < 5000 else 1)
+                ratios[table][name] = times[0] / times[1]
+    cells = pd.DataFrame(ratios).T
+    print_table(["", *cells.columns], dict(cells.iterrows()))
+    logs = np.log(cells.stack().dropna())
     print(f"Geometric mean {np.exp(logs.mean()):.2f}; {np.sum(logs < 0)} of {len(logs)} below 1.")
 
 
