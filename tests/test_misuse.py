@@ -1,5 +1,7 @@
 """Input and settings that would give a useless model: each gets a message that names the cause."""
 
+import warnings
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import kneighbors_graph
 
 import cksl
+from cksl._geometry.summary import summarize
+from cksl._input.table import Table
 from cksl.model_selection import hide_labels
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*hold no label")
@@ -114,3 +118,77 @@ def test_an_order_that_loses_the_scores_is_named(model, per_class):
 @each_model([Laplacian(order=4), Centered(order=8), Centered("linear", order=3)])
 def test_a_high_order_that_works_passes(model):
     assert np.mean(clone(model).fit(DIGITS, FEW).scores_.argmax(axis=1) == DIGIT) > 0.75
+
+
+EXTREME = [
+    (Centered(), "alpha", 1e300),
+    (Centered("knn"), "alpha", 1e200),
+    (Centered(), "label_weight", 1e-300),
+    (Centered(), "label_weight", 1e-18),
+    (Laplacian(), "label_weight", 1e-300),
+    (Centered(), "gamma", 1e-300),
+    (Centered(), "gamma", 0.05),
+    (Laplacian("rbf"), "gamma", 1e-300),
+    (cksl.PoissonClassifier("rbf"), "gamma", 1e-14),
+    (cksl.EigenmapClassifier("rbf"), "gamma", 1e-300),
+    (cksl.PLaplacianClassifier("rbf"), "gamma", 1e-300),
+    (Centered("poly"), "degree", 100),
+    (Centered("poly"), "degree", 50),
+    (cksl.PoissonClassifier("poly"), "degree", 100),
+    (Centered("poly"), "coef0", 1e30),
+    (Centered("poly"), "coef0", 1e100),
+    (Centered(), "rank", 1),
+    (cksl.QLDSClassifier(), "reg", 1e300),
+    (cksl.QLDSClassifier(), "reg", 1e-300),
+    (cksl.QLDSClassifier(), "alpha_l", 1e8),
+    (cksl.QLDSClassifier(alpha_l=1, alpha_u=0), "reg", 1e-10),
+]
+
+
+@pytest.mark.parametrize(("model", "name", "value"), EXTREME, ids=str)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_parameter_that_ruins_the_fit_is_named(model, name, value, dtype):
+    warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's own overflows name no parameter
+    # The other warnings are raised here, and a LinAlgError is a ValueError.
+    with pytest.raises((UserWarning, ValueError)) as raised:
+        clone(model).set_params(**{name: value}).fit(DIGITS.astype(dtype), FEW)
+    assert f"{name}={value}" in str(raised.value)
+
+
+@each_model(
+    [
+        Centered(alpha=1e30),
+        Centered(label_weight=1e-6),
+        Centered(gamma=1e-10),
+        Laplacian("rbf", gamma=0.01),
+        Laplacian("poly", degree=10),
+        cksl.EigenmapClassifier("poly", degree=10),
+    ]
+)
+def test_an_extreme_parameter_that_works_passes(model):
+    assert np.mean(clone(model).fit_predict(DIGITS, FEW) == DIGIT) > 0.8
+
+
+@pytest.mark.parametrize("reg", [1e8, 1e16])
+def test_a_large_reg_changes_nothing_if_the_weights_are_chosen_to_match(reg):
+    X, model = DIGITS.astype(np.float32), cksl.QLDSClassifier(kernel="rbf")
+    expected = model.fit(X, FEW).label_distributions_
+    found = model.set_params(reg=reg).fit(X, FEW).label_distributions_
+    np.testing.assert_allclose(found, expected, atol=1e-2)
+
+
+@each_model([Centered(gamma=4e-16), Centered("linear", gamma=1e-300, degree=100)])
+def test_ordinary_and_unused_parameters_are_not_blamed_for_random_labels(model):
+    clone(model).fit(1e6 * DIGITS, np.random.default_rng(0).permutation(FEW))
+
+
+def test_nan_in_a_sparse_matrix_is_named():
+    X = sparse.csr_array(DIGITS)
+    X.data[7] = np.nan
+    with pytest.raises(ValueError, match=r"contains NaN.*unless X is sparse"):
+        cksl.AutoClassifier().fit(X, FEW)
+
+
+def test_an_outlier_is_left_out_even_if_no_row_is_protected():
+    table = Table(np.r_[DIGITS, 1e6 * DIGITS[:1]])
+    assert summarize(table, np.arange(0)).table.left_out.tolist() == [400]

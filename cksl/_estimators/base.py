@@ -25,6 +25,7 @@ from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference import defaults
 from cksl._inference.accuracy import estimate_accuracy
 from cksl._inference.calibration import Calibration
+from cksl._inference.checks import blaming, check_decision
 from cksl._inference.decision import Decision
 from cksl._inference.result import Result
 from cksl._inference.review import Review
@@ -85,6 +86,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _learn(self, geometry: Any, labels: Labels) -> Result:
         """Compute the scores and set the subclass's own attributes. Leave the geometry as it is."""
 
+    def _extreme_parameters(self, nodes: Nodes) -> str:
+        """The parameters to name if the fit goes wrong, in words. Empty if all are ordinary."""
+        return ""
+
     def _decision_table(self, result: Result) -> str:
         """The table of fitted defaults that suits these scores."""
         return "decision" if result.held_out is None else "decision, held out"
@@ -130,10 +135,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _fit_in_memory(self, table: Table, labels: Labels, data: dict[str, Any]) -> None:
         prior = read_prior(self.class_prior, labels.classes)
         weights = read_class_weight(self.class_weight, labels.classes)
-        result = self._learn(self._geometry(self._nodes(table, labels.rows), data), labels)
-        self._keep_scores(result)
-        self._fit_decision(result, labels, prior, weights)
-        del result  # and with it the kernel matrix, before more arrays of n rows are made
+        nodes = self._nodes(table, labels.rows)
+        extreme = self._extreme_parameters(nodes)
+        with blaming(extreme):
+            result = self._learn(self._geometry(nodes, data), labels)
+            self._keep_scores(result)
+            self._fit_decision(result, labels, prior, weights, extreme)
+        del nodes, result  # and with them the kernel matrix, before more arrays of n rows are made
         self._label_rows(table, labels)
 
     def _fit_distributed(self, X: Any, y: Any) -> None:
@@ -202,11 +210,17 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self._layout = self.scores_ if result.layout is None else result.layout
 
     def _fit_decision(
-        self, result: Result, labels: Labels, prior: Array | None, weights: Array | str | None
+        self,
+        result: Result,
+        labels: Labels,
+        prior: Array | None,
+        weights: Array | str | None,
+        extreme: str,
     ) -> None:
         """Fit the map from scores to probabilities."""
         sample = sample_scores(result, labels, self.scores_.__getitem__)
         decision = self._decide(sample, prior, result)
+        check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
         if result.held_out is not None:
             place = result.place or result.predictor  # without a layout, the scores are one

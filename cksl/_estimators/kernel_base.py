@@ -9,6 +9,7 @@ from cksl._geometry.checks import dominant_columns
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import Pairwise
 from cksl._geometry.spec import KernelSpec
+from cksl._inference.checks import extreme_parameters
 from cksl._inference.problem import GraphProblem, bind_graph
 from cksl._input.labels import Labels
 from cksl._input.table import Table
@@ -49,6 +50,10 @@ class KernelClassifier(Classifier):
                 "standardize X, or use AutoClassifier."
             )
         return nodes
+
+    def _extreme_parameters(self, nodes: Nodes) -> str:
+        parameters = {name: getattr(self, name) for name in self._parameter_names()}
+        return extreme_parameters(parameters, nodes)
 
     def _columns_to_use(self, table: Table) -> Array | None:
         return None if self._spec().takes_rows_as_given else super()._columns_to_use(table)

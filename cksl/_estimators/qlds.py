@@ -115,13 +115,18 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
         )
 
         check_convex(centered, top, problem.labeled, reg, *weights)
-        system = qlds(centered, problem.labeled, reg * top, *weights)
+        # Dividing λ and the weights alike only multiplies the scores. Left large, they would round
+        # away the identity in the system.
+        size = max(reg, 1)
+        reg, alpha_l, alpha_u = reg / size, weights[0] / size, weights[1] / size
+        system = qlds(centered, problem.labeled, reg * top, alpha_l, alpha_u)
         f = self._record(solve(system, problem.targets, self.solver, self.tol, self.max_iter))
         coefficients, held_out = system.coefficients(f), None
         if sample:
-            covariance = partial(sample.covariance, qlds_filter(reg, weights[1], sample.least_gap))
-            held_out = hold_out(problem, system, coefficients, covariance, sum(weights))
-        return problem.expand(coefficients, held_out)
+            covariance = partial(sample.covariance, qlds_filter(reg, alpha_u, sample.least_gap))
+            held_out = hold_out(problem, system, coefficients, covariance, alpha_l + alpha_u)
+            held_out = held_out._replace(scores=held_out.scores / size)
+        return problem.expand(coefficients / size, held_out)
 
     @property
     def coef_(self) -> Array:

@@ -54,9 +54,15 @@ class Kernel:
             if not np.isfinite(values).all():
                 raise ValueError(
                     f"kernel='poly' of degree={self.degree} overflows {values.dtype} on these "
-                    "rows. Lower degree or gamma, center X, or drop its extreme rows."
+                    f"rows. Lower degree, gamma or coef0={self.coef0}, center X, or drop its "
+                    "extreme rows."
                 )
         return values
+
+
+def auto_gamma(summary: Summary) -> float:
+    """1 over the mean squared distance between two rows."""
+    return 1 / (2 * summary.spread**2)
 
 
 def fit_kernel(
@@ -64,7 +70,7 @@ def fit_kernel(
 ) -> tuple[Kernel, float]:
     """The kernel for a summarized table, and its gamma in the units of X."""
     variance = summary.spread**2
-    gamma = 1 / (2 * variance) if gamma == "auto" else float(gamma)  # 1 / mean squared distance
+    gamma = auto_gamma(summary) if gamma == "auto" else float(gamma)
     if callable(kernel):
         return Kernel(kernel, summary.about_origin().scaler(scale=1)), gamma
     if kernel == "cosine":

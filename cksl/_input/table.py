@@ -179,7 +179,7 @@ def check_finite(values: Array, name: str = "X") -> None:
 
 def refuse_nonfinite(name: str = "X") -> NoReturn:
     """Raise the error for NaN or inf."""
-    aside = " AutoClassifier takes NaN in a dense table." if name == "X" else ""
+    aside = " AutoClassifier takes NaN, unless X is sparse." if name == "X" else ""
     raise ValueError(
         f"{name} contains NaN or infinity. Drop those rows or impute the values.{aside}"
     )
