@@ -106,7 +106,7 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
     }
 
     def weights(codes):
-        merits = Merits.of(candidates, codes, np.ones(10, bool), columns=5, dimensions=5)
+        merits = Merits.of(candidates, codes, np.ones(10, bool), columns=5, dimensions=5, rows=60)
         settings = dict.fromkeys(defaults.TABLES["weights"], 0)
         return merits.weights(settings | {"balanced hits": -np.inf})
 

@@ -138,5 +138,5 @@ def test_balanced_weights_find_a_rare_class(cls):
 def test_known_shares_are_met_exactly(seed, k):
     rng = np.random.default_rng(seed)
     logits, weights, shares = rng.normal(size=(60, k)), *(rng.dirichlet([2] * n) for n in (60, k))
-    offsets = match_shares(logits.copy(), weights, shares, exactly=True)
+    offsets = match_shares(logits.copy(), weights, shares, firmness=1)
     assert_allclose(weights @ softmax(logits + offsets, axis=1), shares, atol=1e-6)

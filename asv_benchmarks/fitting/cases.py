@@ -1,6 +1,6 @@
 """The cases that the defaults are fitted on, and how much each counts.
 
-The benchmarks use other seeds, and the 34 check tasks are not here at all.
+The benchmarks use other seeds.
 """
 
 from collections import Counter
@@ -16,11 +16,17 @@ from asv_benchmarks.suite.wide import Case
 SEED = 1000
 MADE_UP = [f"{kind} {i}" for kind in made_up.KINDS for i in range(3)]
 GRAPHS = ["graph cora", "graph citeseer", "graph cora_ml", "graph 0", "graph 1", "graph 2"]
-SOURCES = [*wide.KINDS, *MADE_UP]
+# The suite has no more than 1,500 rows of a set, and graphs gain from more.
+_LARGE = ["mnist", "fashion_mnist", "gtsrb_grey_roi", "pendigits", "agnews_minilm", "emb_cifar10"]
+_LARGE += ["emb_stackoverflow", "facebook_pages", "worm_neurons", "magic", "mushrooms", "banana"]
+_LARGE += ["spambase", "annthyroid", "grid_stability", "telco_churn"]
+_LARGE_ROWS = 10_000
+SOURCES = [*(f"large {name}" for name in _LARGE), *wide.KINDS, *MADE_UP]
 
 # For each source: the number of cases of a situation, and what they weigh together.
 _SITUATIONS = {
     "other shares": (4, 0.25),
+    "one label": (3, 0.15),
     "arbitrary counts": (2, 0.06),
     "some classes": (2, 0.08),
     "another batch": (2, 0.05),
@@ -44,7 +50,7 @@ _WEIGHTS |= {
 
 def fold(source: str) -> int:
     """Return the fold of a source. The name of a made-up one ends in its fold."""
-    return int(source[-1]) if source[-2] == " " else wide.fold(source.removeprefix("graph "))
+    return int(source[-1]) if source[-2] == " " else wide.fold(source.split()[-1])
 
 
 def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
@@ -54,6 +60,9 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     elif source in GRAPHS:
         name = source.removeprefix("graph ")
         cases = list(wide.draws(source, load_graph(name), load(name)[1], SEED, 4))
+    elif source.startswith("large "):
+        X, y = wide.prepared(source.removeprefix("large "), most=_LARGE_ROWS)
+        cases = list(wide.draws(source, X, y, SEED, 2, budgets=(1, 2, 5, 20)))
     else:
         X, y = wide.prepared(source)
         counts = {name: count for name, (count, _) in _SITUATIONS.items()}

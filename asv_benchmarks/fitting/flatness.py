@@ -21,13 +21,13 @@ CONSTANTS = {
         MOST_VARIANCE""",
     "_geometry.views.spaces": "_SOFTNESS",
     "_geometry.views.kernel": "FILTERS LENGTH_NOISE",
-    "_geometry.views.graph": "FILTERS COARSE_NOISE",
+    "_geometry.views.graph": "FILTERS COARSE_NOISE _DEGREE",
     "_geometry.views.coarse": "EDGE_POWER _CELLS _SLOW",
     "_inference.column_view": "FILTERS KEPT_COLUMNS",
     "_inference.weights": "HIT_SHARPNESS",
-    "_inference.ensemble": "VIEWS_RADIUS",
+    "_inference.ensemble": "RADIUS",
     "_inference.mixture": "STEPS LABEL_WEIGHT OUTLYING",
-    "_inference.calibration": "CLEAR CONFIRMED COUNTED_LABELS UNLIKE_RANDOM",
+    "_inference.calibration": "COUNTED_LABELS UNLIKE_RANDOM",
 }
 
 

@@ -5,6 +5,7 @@ the chain rule does the rest. The product's own code computes every residual.
 """
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,7 @@ def minimize(table: Table, equations: Any, steps: int, ridge: float) -> Table:
         else:
             damping *= 30
         _, values, gradient, curvature = best
-        step = np.linalg.solve(curvature + np.diag(penalty + damping), gradient)
-        values = values - step / max(abs(step).max(), 1)
+        tries = (np.diag(penalty + damping * 2**i) for i in count())
+        steps_by_damping = (np.linalg.solve(curvature + own, gradient) for own in tries)
+        values = values - next(step for step in steps_by_damping if abs(step).max() <= 1)
     return with_values(table, np.round(values, 3))

@@ -33,6 +33,11 @@ def other_shares(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
     return X[rows], y, (by_class if equal else at_random)(y, budget, rng)
 
 
+def one_label(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """One label a class, so that none can be held out."""
+    return X, y, by_class(y, 1, rng)
+
+
 def arbitrary_counts(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
     """Label counts that have nothing to do with the shares."""
     counts = np.rint(budget * np.exp(rng.normal(size=y.max() + 1))).astype(int)
@@ -98,6 +103,7 @@ SITUATIONS: dict[str, Callable[..., Made]] = {
     function.__name__.replace("_", " "): function
     for function in (
         other_shares,
+        one_label,
         arbitrary_counts,
         some_classes,
         another_batch,

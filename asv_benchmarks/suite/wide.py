@@ -42,6 +42,8 @@ _RELATIVES = {
     "annthyroid": "hypothyroid",
     "cm1": "kc1",
     "cora": "cora_ml",
+    "fashion_mnist": "mnist",
+    "gtsrb_grey_roi": "emb_gtsrb",
     "emb_office_googlenet": "emb_office_caltech",
     "emb_tweet_offensive": "emb_tweet_emotion",
     "news20_basehock": "news20_pcmac",
@@ -83,11 +85,11 @@ def case(source: str, situation: str, budget: int, X: Any, truth: np.ndarray, ro
     return Case(source, situation, budget, X, y, truth)
 
 
-def prepared(name: str, raw: bool = False) -> tuple[Any, np.ndarray]:
+def prepared(name: str, raw: bool = False, most: int = ROWS) -> tuple[Any, np.ndarray]:
     """Return a data set's rows and classes. A ``raw`` mixed table stays as it was read."""
-    kind = KINDS[name]
+    kind = KINDS.get(name)
     X, y = load_table(name) if kind == "mixed" else load(name, np.float32)
-    rows = generator(name).permutation(np.flatnonzero(y < _FIRST_CLASSES.get(name, np.inf)))[:ROWS]
+    rows = generator(name).permutation(np.flatnonzero(y < _FIRST_CLASSES.get(name, np.inf)))[:most]
     if name != "orl_faces":  # ten photographs of each person
         rows = rows[np.bincount(y[rows])[y[rows]] >= LEAST_CLASS]
     y = np.unique(y[rows], return_inverse=True)[1]
@@ -127,14 +129,16 @@ def by_class(y: np.ndarray, counts: Any, rng: np.random.Generator) -> np.ndarray
     return np.concatenate([order[y[order] == code][:count] for code, count in enumerate(counts)])
 
 
-def draws(name: str, X: Any, y: np.ndarray, seed: int, count: int) -> Iterator[Case]:
+def draws(
+    name: str, X: Any, y: np.ndarray, seed: int, count: int, budgets: tuple = BUDGETS
+) -> Iterator[Case]:
     """Yield ``count`` random draws for each budget and half as many equal ones.
 
     Draws of few labels vary the most and cost the least, so there are twice as many of those. An
     equal draw must leave the smallest class some unlabeled rows.
     """
     k = y.max() + 1
-    for budget in BUDGETS:
+    for budget in budgets:
         if budget * k > MOST_LABELED * len(y):
             break
         for i in range(count * (2 if budget * k <= 50 else 1)):

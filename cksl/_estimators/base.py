@@ -220,7 +220,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Fit the map from scores to probabilities."""
         sample = sample_scores(result, labels, self.scores_.__getitem__)
         decision = self._decide(sample, prior, result)
-        check_decision(decision, sample, result, extreme)
+        if extreme and not result.unreached:  # which has had its own warning
+            check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
         if result.held_out is not None:
             place = result.place or result.predictor  # without a layout, the scores are one

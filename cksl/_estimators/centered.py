@@ -1,6 +1,7 @@
 """The centered-kernel classifier."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,12 @@ from cksl._estimators.documentation import documented
 from cksl._estimators.estimates import EstimatesAccuracy
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._geometry.base import Geometry
+from cksl._geometry.spec import KernelSpec
 from cksl._inference.checks import check_alpha, check_order
 from cksl._inference.held_out import hold_out
 from cksl._inference.problem import Problem, bind
 from cksl._inference.result import Result
-from cksl._inference.selection import LabelSample, centered_filter, choose_alpha
+from cksl._inference.selection import GAPS, LabelSample, centered_filter, choose_alpha
 from cksl._input.labels import Labels
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import System, clamped, in_units
@@ -92,6 +94,12 @@ class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
         self.unlabeled = unlabeled
         self.warm_start = warm_start
         self.verbose = verbose
+
+    def _spec(self) -> KernelSpec:
+        # A higher order, or an α nearer to the spectrum, would magnify the rounding.
+        alpha: Any = self.alpha
+        tame = self.order == 1 and (alpha == "auto" or alpha >= 1 + GAPS[0])
+        return replace(super()._spec(), rough=tame and self.tol == self.solver == "auto")
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         alpha: Any = self.alpha

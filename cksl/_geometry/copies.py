@@ -22,6 +22,7 @@ _JITTER = 0.01  # the longest step between copies, in units of the table's sprea
 _ROUNDING = 2.0**-22  # and the longest that a round trip through float32 explains
 # A table that falls into fewer tight groups has clusters, with classes that may lie inside them.
 _LEAST_GROUPS = 50
+_ROUNDINGS = 8  # of one row; a few groups with more members than this are clusters, however tight
 
 
 def find_originals(table: Table, hashes: Array, summary: Summary | None = None) -> Array:
@@ -50,6 +51,8 @@ def _near_copies(table: Table, summary: Summary, order: Array) -> Array:
         refused[:] = True
     if refused.any():  # there may still be closer copies inside those groups
         closer, also_refused = search(_ROUNDING)
+        groups = np.count_nonzero(closer == rows)
+        also_refused |= groups < min(_LEAST_GROUPS, table.n / _ROUNDINGS)
         originals[refused] = np.where(also_refused, rows, closer)[refused]
     return originals
 

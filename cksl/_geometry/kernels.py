@@ -14,9 +14,10 @@ from scipy import sparse
 from cksl import _core
 from cksl._geometry.scaling import Points, Scaler
 from cksl._geometry.summary import Summary
-from cksl._input.table import check_finite
+from cksl._input.table import Table, check_finite
 from cksl._linalg.operators.base import PANEL, mirror
 from cksl._linalg.operators.triangle import Triangle
+from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
@@ -24,6 +25,7 @@ from cksl._types import Array, Rows
 LINEAR_KERNELS = ("linear", "cosine")
 _TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
 _THREADED_PRODUCTS = 2**27  # multiply-adds from which a single panel is worth sharing
+_SINGLE_ROWS, _CHECKED_ROWS, _SINGLE_ERROR = 1024, 64, 3e-6
 
 
 @saved
@@ -79,6 +81,18 @@ def fit_kernel(
         return Kernel(kernel, summary.scaler(), unit=variance / summary.table.n), gamma
     scaler = (summary.about_origin() if kernel == "poly" else summary).scaler()
     return Kernel(kernel, scaler, gamma * variance, int(degree), float(coef0)), gamma
+
+
+def suits_float32(kernel: Kernel, table: Table) -> bool:
+    """Whether float32 would save time, and keeps the digits of the centered kernel on a sample."""
+    if kernel.name != "rbf" or table.dtype != np.float64 or table.n < _SINGLE_ROWS:
+        return False
+    exact = table.take(at_random(table.n, _CHECKED_ROWS), kernel.scaler)
+    values, rounded = (kernel.tile(own, own) for own in (exact, exact.astype(np.float32)))
+    return bool(
+        np.linalg.norm(rounded - values)
+        < _SINGLE_ERROR * np.linalg.norm(values - values.mean(axis=0))
+    )
 
 
 def kernel_triangle(kernel: Kernel, points: Points, triangle: Triangle) -> Triangle:

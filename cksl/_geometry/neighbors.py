@@ -16,7 +16,6 @@ from cksl._geometry import inverted_file, tiled_search
 from cksl._geometry.inverted_file import EXACT, InvertedFile
 from cksl._geometry.nearest import Found, candidate_distances, nearest_of, without_self
 from cksl._geometry.scaling import Points
-from cksl._input.rows import squared_norms
 from cksl._runtime.threads import own_threads, parallel_map, spans
 from cksl._types import Array
 
@@ -41,7 +40,7 @@ class Neighbors:
         if (reach := self._reach(k)) is not None:
             return self._built.file().search(self._rows(queries), k, reach)
         if self._in_single(k):
-            rough = tiled_search.search(_cast(queries, np.float32), self._built.single, k + _SPARE)
+            rough = tiled_search.search(queries.astype(np.float32), self._built.single, k + _SPARE)
             return self._reranked(queries, rough, k)
         return self._by_tiles(queries, k)
 
@@ -103,7 +102,7 @@ class Neighbors:
         return self._built.file().search(self._rows(queries), k, EXACT)
 
     def _in_double(self, queries: Points, k: int) -> Found:
-        return tiled_search.search(_cast(queries, np.float64), self._built.double, k)
+        return tiled_search.search(queries.astype(np.float64), self._built.double, k)
 
     def _rows(self, queries: Points) -> Array:
         return np.ascontiguousarray(queries.rows, self.points.rows.dtype)
@@ -129,20 +128,11 @@ class _Built:
 
     @cached_property
     def single(self) -> Points:
-        return _cast(self._points, np.float32)
+        return self._points.astype(np.float32)
 
     @cached_property
     def double(self) -> Points:
-        return _cast(self._points, np.float64)
-
-
-def _cast(points: Points, dtype: type) -> Points:
-    """The points in another precision, with lengths that have all its digits."""
-    rows = points.rows.astype(dtype)
-    if points.offsets is None:
-        return Points(rows, squared_norms(rows))
-    offsets: Array = points.offsets.astype(dtype)
-    return Points(rows, squared_norms(rows) - 2 * offsets.prod(axis=1), offsets)
+        return self._points.astype(np.float64)
 
 
 def _search_again(

@@ -67,17 +67,26 @@ class ExactKernel(AllPairs):
     kept_points: Points | None
 
     @classmethod
-    def build(cls, nodes: Nodes, kernel: Kernel, out: Array | None = None, **fields: Any) -> Self:
-        """Evaluate the kernel, into the lower triangle of ``out`` if that is given."""
+    def build(
+        cls,
+        nodes: Nodes,
+        kernel: Kernel,
+        out: Array | None = None,
+        single: bool = False,
+        **fields: Any,
+    ) -> Self:
+        """Evaluate the kernel: in float32 if ``single``, or into the lower triangle of ``out``."""
         table = nodes.table
         if out is None:
-            triangle = Triangle.empty(table.n, table.dtype, "Use fewer rows.")
+            triangle = Triangle.empty(
+                table.n, np.dtype("f") if single else table.dtype, "Use fewer rows."
+            )
         else:
             triangle = Triangle.view(out)
         # A constant column adds nothing to a kernel of centered rows.
         columns = nodes.summary.varying if kernel.name in ("rbf", "linear") else None
         points = kernel.scaler.place(table, columns)
-        matrix = kernel_triangle(kernel, points, triangle)
+        matrix = kernel_triangle(kernel, points.astype(np.float32) if single else points, triangle)
         # Short rows are cheap to scale again, and kept they would add to the peak of memory.
         kept = points if columns is None and 2 * table.p > table.n else None
         return cls(nodes=nodes, matrix=matrix, kernel=kernel, kept_points=kept, **fields)
@@ -90,7 +99,8 @@ class ExactKernel(AllPairs):
         return replace(super().only(kept), kept_points=None)
 
     def weighted_sum(self, weights: Array, offset: Array) -> Predictor:
-        return KernelPredictor(self.kernel, self.points(), weights, offset)
+        points = self.points()
+        return KernelPredictor(self.kernel, points, weights.astype(points.norms.dtype), offset)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

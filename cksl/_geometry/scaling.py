@@ -43,6 +43,14 @@ class Points:
         offsets = None if self.offsets is None else self.offsets[index]
         return Points(self.rows[index], self.norms[index], offsets)
 
+    def astype(self, dtype: type) -> "Points":
+        """The points in another precision, with lengths that have all its digits."""
+        rows = self.rows.astype(dtype)
+        if self.offsets is None:
+            return Points(rows, squared_norms(rows))
+        offsets: Array = self.offsets.astype(dtype)
+        return Points(rows, squared_norms(rows) - 2 * offsets.prod(axis=1), offsets)
+
     @cached_property
     def _columns(self) -> tuple[Array, Array, Array]:
         return csr_parts(self.rows.tocsc())

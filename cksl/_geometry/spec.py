@@ -10,7 +10,7 @@ import numpy as np
 
 from cksl._geometry.base import Geometry
 from cksl._geometry.checks import are_distances
-from cksl._geometry.kernels import LINEAR_KERNELS, Kernel, fit_kernel
+from cksl._geometry.kernels import LINEAR_KERNELS, Kernel, fit_kernel, suits_float32
 from cksl._geometry.knn import NeighborGraph
 from cksl._geometry.linear import Dual, MatrixFree
 from cksl._geometry.low_rank import Coordinates, LowRank, Nystrom, low_rank_size
@@ -42,6 +42,7 @@ class KernelSpec:
     rank: Any = "auto"
     random_state: Any = 0
     pairwise: bool = False  # whether the method needs the affinity of every pair, as Laplacians do
+    rough: bool = False  # whether the method can make do with a kernel matrix in float32
 
     @property
     def takes_rows_as_given(self) -> bool:
@@ -85,7 +86,8 @@ class KernelSpec:
             return NeighborGraph.build(nodes, self.n_neighbors)
         kernel, shared = self._fit_kernel(nodes)
         wide = self.gamma == "auto" and not callable(self.kernel)
-        return ExactKernel.build(nodes, kernel, out, connected=wide, **shared)
+        single = self.rough and suits_float32(kernel, nodes.table)
+        return ExactKernel.build(nodes, kernel, out, single, connected=wide, **shared)
 
     def check_distributed(self) -> None:
         """Refuse a Dask array unless one pass over its rows gives the kernel."""

@@ -18,6 +18,7 @@ from cksl._inference.score_sample import ScoreSample
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
 _CHANCE_APART = 0.1  # a random sample's labels seldom avoid each other by more
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
+_CLEAR = 0.02  # the doubt of clusters that vouch for the classes
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
@@ -53,7 +54,7 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
         "stray": trust * stands_for @ (predicted[np.arange(len(codes)), codes] < 0.1 * sure),
         "apart": calibration.traits["apart"] * start,
         "chosen": max(-(sample.apart or 0), 0) * (1 - start),
-        "clear": calibration.clear * (1 - start),
+        "clear": calibration.mixture.clear(_CLEAR) * (1 - start),
         "shifted": calibration.traits["shifted"] * start,
     }
 

@@ -16,13 +16,15 @@ import numpy as np
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.mixture import Mixture, fit_mixture
 from cksl._inference.score_sample import ScoreSample
-from cksl._inference.share_clues import held_out_margins, match_shares, regression_shift
+from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
 from cksl._input.rows import softmax
 from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
-CLEAR, CONFIRMED = 0.015, 0.06  # the doubt of clear clusters; more, if held-out labels agree
+_GAP = 0.001  # the doubt of clusters that have a wide gap between them
+_LEAST_ROWS = 2.5  # in each of those
+_CORRECTIONS = 2
 _WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong, and counts no more
 
 
@@ -36,11 +38,9 @@ class Calibration:
         self, sample: ScoreSample, radius: float | None, prior: Array | None = None
     ) -> None:
         self.radius, self.prior = radius, prior
-        self.sample, self.squash = sample, None if radius is None else Squash.of(sample, radius)
-        own = self.squashed = _mapped(sample, self.squash)
-        scores, self.row_weights = own.population
+        self.sample, (self.squash, own, self.mixture) = sample, _squashed(sample, radius)
+        self.squashed, (scores, self.row_weights) = own, own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
-        self.mixture = fit_mixture(self.scores, self.row_weights, labeled, own.codes)
 
         k, total, shift = len(own.counts), own.counts.sum(), regression_shift(own)
         winners = np.eye(k)[scores.argmax(axis=1)] * self.row_weights[:, None]
@@ -69,17 +69,13 @@ class Calibration:
             "gap": -math.log(self.mixture.doubt / 0.05 + 0.1),
             "tails": abs(self.mixture.tails),
             "misfit": min(5 * self.mixture.misfit, 2),
+            "confirmed": _confirmation(self.mixture, own),
             "known": float(prior is not None),
+            "uneven": 0 if prior is None else 1 - 1 / (k * prior @ prior),
             "given": float(sample.given_graph),
             "apart": max(sample.apart or 0, 0),
         }
-        spread = np.maximum(own.spread, own.labeled.std(axis=0))
-        chi_square = total * np.square((own.labeled.mean(axis=0) - own.mean) / spread).mean()
-        doubts = chi_square / UNLIKE_RANDOM + 3 * self.traits["apart"]
-        like_random = (1 - self.traits["even"]) * math.exp(-(min(doubts, 10) ** 2))
-        self.clear = self.mixture.clear(
-            CLEAR + CONFIRMED * _confirmation(self.mixture, own, self.scores, self.row_weights)
-        )
+        like_random = (1 - self.traits["even"]) * _like_random(own)
         self.counted = like_random / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:
@@ -87,24 +83,32 @@ class Calibration:
         own, mixture, prior = self.squashed, self.mixture, self.prior
         if (shares := prior) is None:
             logs = np.sum([settings.get(name, 0) * clue for name, clue in self.clues.items()], 0)
+            # Classes are often of one size, so faint signs that they are not count for less.
+            logs *= logs.var() / (logs.var() + math.exp(settings["faint"]))
             shares = softmax(logs[None])[0] + 1e-9
             # Many labels that look like a random sample settle the shares by themselves.
             shares += self.counted * (own.counts / own.counts.sum() - shares)
 
+        firmness = FIRMNESS + (1 - FIRMNESS) * self.counted if prior is None else 1
+
         def matched(weights: Array, offset: Array) -> Decision:
             logits = self.scores @ weights + offset
-            change = match_shares(logits, self.row_weights, shares, exactly=prior is not None)
+            change = match_shares(logits, self.row_weights, shares, firmness)
             return Decision(weights, offset + change)
 
         # Between one unit for all classes and each one's own: a rare class has little spread.
         slopes = math.exp(settings["sharpness"]) * (own.unit / own.spread) ** settings["own unit"]
         little = math.exp(settings["unmasking"])
         found = matched(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
-        if len(own.held_out.codes):
-            factor = _correction(found, own, shares, math.exp(settings["stiffness"]))
-            found = matched(factor * found.weights, factor * little * mixture.offset)
+        start, change = found.weights, 0.0
+        for _ in range(_CORRECTIONS if len(own.held_out.codes) else 0):
+            stiffness = math.exp(settings["stiffness"])
+            slope, curvature = _likelihood_slopes(found, own, shares)
+            change += min(max((slope - stiffness * change) / (curvature + stiffness), -1.5), 1)
+            found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)
 
-        rest = (1 - self.clear) / (1 + math.exp(settings["trust"]))
+        rest = 1 - mixture.clear(math.exp(settings["clear"]))
+        rest /= 1 + math.exp(settings.get("trust", -math.inf))
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights
         offset = rest * found.offset + sure * mixture.offset
@@ -114,23 +118,51 @@ class Calibration:
         return Decision(weights, offset - own.mean @ weights, self.squash)
 
 
-def _mapped(sample: ScoreSample, squash: Squash | None) -> ScoreSample:
-    if squash is None:
-        return sample
-    unlabeled, labeled = squash(sample.unlabeled), squash(sample.labeled)
+def _squashed(
+    sample: ScoreSample, radius: float | None
+) -> tuple[Squash | None, ScoreSample, Mixture]:
+    """The squash, the sample after it, and its mixture. A small, far class is not squashed."""
+
+    def mixture_of(own: ScoreSample) -> Mixture:
+        scores, weights = own.population
+        return fit_mixture(own.scaled(scores), weights, own.scaled(own.labeled), own.codes)
+
+    if radius is None:
+        return None, sample, mixture_of(sample)
+    squash = Squash.of(sample, radius)
+    far = np.linalg.norm(sample.unlabeled - squash.center, axis=1) > 2 * squash.radius
+    # On a given graph, the leaves beside a label would pass for such a class.
+    if far.any() and not sample.given_graph:
+        raw = mixture_of(sample)
+        if raw.clear(_GAP) > 0.5 and raw.sizes.min() * len(far) > _LEAST_ROWS:
+            return None, sample, raw
     held_out = sample.held_out._replace(scores=squash(sample.held_out.scores))
-    return replace(sample, unlabeled=unlabeled, labeled=labeled, held_out=held_out)
+    own = replace(
+        sample,
+        unlabeled=squash(sample.unlabeled),
+        labeled=squash(sample.labeled),
+        held_out=held_out,
+    )
+    return squash, own, mixture_of(own)
 
 
-def _confirmation(mixture: Mixture, sample: ScoreSample, scores: Array, weights: Array) -> float:
+def _like_random(sample: ScoreSample) -> float:
+    """Near 1 if the labels score like the other rows, and do not keep together."""
+    scores = sample.held_out.scores if len(sample.held_out.codes) else sample.labeled
+    spread = np.maximum(sample.spread, scores.std(axis=0))
+    chi_square = len(scores) * np.square((scores.mean(axis=0) - sample.mean) / spread).mean()
+    doubts = chi_square / UNLIKE_RANDOM + 3 * max(sample.apart or 0, 0)
+    return math.exp(-(min(doubts, 10) ** 2))
+
+
+def _confirmation(mixture: Mixture, sample: ScoreSample) -> float:
     """Near 1 if held-out labels fall in their class's cluster, and too many of them for chance."""
     held_out, codes, _ = sample.held_out
     if not len(codes):
         return 0
-    shares = weights @ softmax(scores @ mixture.weights + mixture.offset)
     hits = (sample.scaled(held_out) @ mixture.weights + mixture.offset).argmax(axis=1) == codes
     misses = np.bincount(codes, ~hits)[codes] / np.bincount(codes)[codes]
-    by_chance = math.exp(np.log(shares[codes[hits]] + 1e-9).sum() / 3)
+    by_chance = math.exp(np.log(mixture.sizes[codes[hits]] + 1e-9).sum() / 3)
     return (1 - min(by_chance, 1)) * math.exp(
         -20 * np.average(misses, weights=1 / sample.counts[codes])
     )
@@ -146,8 +178,10 @@ def _held_out_correlation(sample: ScoreSample) -> float:
     return float(correlation) * len(codes) / (len(codes) + 10)
 
 
-def _correction(decision: Decision, sample: ScoreSample, shares: Array, stiffness: float) -> float:
-    """What to multiply the sharpness by: one Newton step on the held-out labels' likelihood."""
+def _likelihood_slopes(
+    decision: Decision, sample: ScoreSample, shares: Array
+) -> tuple[float, float]:
+    """The slope and curvature of the held-out log-likelihood, in the log of the sharpness."""
     scores, codes, _ = sample.held_out
     logits = decision.logits(sample.scaled(scores))
     # Among the labels, the classes have the shares of their counts.
@@ -155,5 +189,4 @@ def _correction(decision: Decision, sample: ScoreSample, shares: Array, stiffnes
     logits -= logits.mean(axis=0)
     logits -= np.einsum("ij,ij->i", probabilities, logits)[:, None]
     slope = np.maximum(logits[np.arange(len(codes)), codes], _WORST_MARGIN).sum()
-    curvature = np.vdot(probabilities, np.square(logits))
-    return math.exp(min(max(slope / (curvature + stiffness), -1.5), 1))
+    return slope, np.vdot(probabilities, np.square(logits))

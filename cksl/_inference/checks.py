@@ -69,8 +69,6 @@ def blaming(extreme: str) -> Iterator[None]:
 
 def check_decision(decision: Decision, sample: ScoreSample, result: Result, extreme: str) -> None:
     """Warn of ``extreme`` parameters if the model has learned next to nothing with them."""
-    if not extreme:
-        return
     scores = sample.population[0]
     # Held-out labels show a model that only repeats its labels, but not every fit has them.
     judged = [(sample.labeled, sample.codes), (sample.held_out.scores, sample.held_out.codes)]

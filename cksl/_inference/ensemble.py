@@ -12,7 +12,7 @@ from cksl._geometry.views.build import Views
 from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups, fair_order
-from cksl._inference.result import GIVEN_GRAPH_RADIUS, VIEWS_RADIUS, HeldOut, Result
+from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, HeldOut, Result
 from cksl._inference.weights import Merits
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random
@@ -54,7 +54,9 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         f"{view}, {name}": c for view, (_, own) in fits.items() for name, c in own.items()
     }
     usable = np.bincount(codes)[codes[:judged]] > 1  # a class's only label cannot be predicted
-    merits = Merits.of(candidates, codes[:judged], usable, nodes.table.p, views.dimensions)
+    merits = Merits.of(
+        candidates, codes[:judged], usable, nodes.table.p, views.dimensions, len(nodes)
+    )
     settings = defaults.settings("weights", merits.traits)
     if views.graph_traits is not None:
         merits.traits.update(views.graph_traits, untested=float(not usable.any()))
@@ -84,7 +86,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
         views.layout,
         given_graph=views.graph_traits is not None,
-        radius=VIEWS_RADIUS if views.graph_traits is None else GIVEN_GRAPH_RADIUS,
+        radius=RADIUS if views.graph_traits is None else GIVEN_GRAPH_RADIUS,
     )
     return result, {view: float(own.sum()) for view, own in weights.items()}
 

@@ -29,6 +29,7 @@ class Mixture(NamedTuple):
     weights: Array
     offset: Array
     votes: Array  # the share of the rows that is nearest to each class's labels
+    sizes: Array  # the share of the rows in each class's cluster
     doubt: float  # the posterior of the classes that do not win, beside the smaller clusters' share
     misfit: float  # the share of a class's labels that is misplaced, on the mean
     tails: float  # about 0 if the clusters are Gaussian, and more if they have outlying rows
@@ -94,8 +95,8 @@ def fit_mixture(scores: Array, weights: Array, labeled: Array, codes: Array) -> 
         again = climb(scores / np.sqrt(weights @ np.square(scores) + _LEAST_VARIANCE))
         found = again if again.likelihood > found.likelihood > -math.inf else found
 
-    smaller = 1.01 - (weights @ found.posteriors).max()
-    doubt = max(1 - weights @ found.posteriors.max(axis=1), 0) / smaller
+    sizes = weights @ found.posteriors
+    doubt = max(1 - weights @ found.posteriors.max(axis=1), 0) / (1.01 - sizes.max())
     # Gaussian tails would make certainties of a wide gap, so the closest two classes set a scale.
     top = np.sort(found.means.T @ found.slopes + found.offset, axis=1)
     scale = _MARGIN / max((top[:, -1] - top[:, -2]).min(), _MARGIN)
@@ -103,4 +104,4 @@ def fit_mixture(scores: Array, weights: Array, labeled: Array, codes: Array) -> 
     squares = np.square((scores - found.means.T[winners]) @ found.slopes).sum(axis=1) + 1e-12
     tails = min(math.log(weights @ squares**2 / (weights @ squares) ** 2 / (1 + 2 / (k - 1))), 3)
     votes, wrong = weights @ start.posteriors, misfit(found.slopes, found.offset)
-    return Mixture(scale * found.slopes, scale * found.offset, votes, doubt, wrong, tails)
+    return Mixture(scale * found.slopes, scale * found.offset, votes, sizes, doubt, wrong, tails)

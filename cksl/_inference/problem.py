@@ -10,7 +10,7 @@ from cksl._geometry.knn import NeighborGraph
 from cksl._geometry.low_rank import LowRank
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import Pairwise, Precomputed
-from cksl._inference.result import GIVEN_GRAPH_RADIUS, GRAPH_RADIUS, HeldOut, Result
+from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, HeldOut, Result
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import evenly
 from cksl._types import Array
@@ -43,7 +43,7 @@ class Problem(Generic[G]):
     @property
     def radius(self) -> float:
         """Where to squash scores that spread along this geometry's edges."""
-        return GIVEN_GRAPH_RADIUS if self.given_graph else GRAPH_RADIUS
+        return GIVEN_GRAPH_RADIUS if self.given_graph else RADIUS
 
     def expand(self, coefficients: Array, held_out: HeldOut | None = None) -> Result:
         """The result whose scores are K · coefficients."""

@@ -7,7 +7,7 @@ from cksl._geometry.predictors import Predictor
 from cksl._types import Array
 
 # The longer the tails of the scores, the sooner they are squashed. A kernel's are left as they are.
-VIEWS_RADIUS, GRAPH_RADIUS, GIVEN_GRAPH_RADIUS = 3.0, 1.0, 0.5
+RADIUS, GIVEN_GRAPH_RADIUS = 2.5, 0.5
 
 
 class HeldOut(NamedTuple):

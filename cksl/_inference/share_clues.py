@@ -29,15 +29,17 @@ def held_out_margins(sample: ScoreSample) -> Array:
     return (np.bincount(codes, own, k) + 1) / (np.bincount(codes, minlength=k) + 1)
 
 
-def match_shares(logits: Array, weights: Array, shares: Array, exactly: bool = False) -> Array:
+def match_shares(logits: Array, weights: Array, shares: Array, firmness: float = FIRMNESS) -> Array:
     """Offsets that bring the weighted mean probabilities to the shares, by Sinkhorn's iteration.
 
-    The logits are destroyed.
+    A ``firmness`` of 1 meets the shares exactly. The logits are destroyed.
     """
-    firmness, steps = (1, _EXACT_STEPS) if exactly else (FIRMNESS, _STEPS)
     odds, factors = softmax(logits) + 1e-60, shares**firmness
-    for _ in range(steps):
-        factors = (shares / (weights / (odds @ factors) @ odds)) ** firmness
-        if exactly:  # shares that the odds rule out would drive the factors out of range
+    for step in range(_EXACT_STEPS if firmness == 1 else _STEPS):
+        means = weights / (odds @ factors) @ odds
+        if step >= _STEPS and abs(means * factors - shares).max() < 1e-8:
+            break
+        factors = (shares / means) ** firmness
+        if firmness == 1:  # shares that the odds rule out would drive the factors out of range
             factors = np.maximum(factors / factors.max(), 1e-100)
     return np.log(factors)

@@ -5,11 +5,9 @@ A candidate's prior depends on the size of the task alone. Its merits are
 - hits: the share of held-out labels that it gets right, with near misses counted in part;
 - balanced hits: the same with every class counting alike, so favoring a common one is no merit;
 - separation: how cleanly its scores fall into classes, which needs no labels;
-- clean: near 1 only if that separation is all but perfect;
 - agreement: the correlation of its scores with those of the others;
 - tails: the kurtosis of its scores, which is high where they only spike around the labels;
-- mismatch: how much larger the held-out scores are than the sample's. The labels are then each
-  other's neighbors, as when they come from another batch, and their hits say little of the rest.
+- rank: how many independent directions its scores have, beside the most that the classes allow.
 """
 
 import math
@@ -45,6 +43,7 @@ class Merits:
         usable: Array,
         columns: int,
         dimensions: float,
+        rows: int,
     ) -> Self:
         """Judge candidates on the ``usable`` ones of the labels with these codes."""
         samples = np.array([own.sample.T for own in candidates.values()], np.float32)
@@ -52,7 +51,6 @@ class Merits:
         count, k, n = samples.shape
         flat = samples.reshape(count, -1)
         correlations = (flat @ flat.T).astype(np.float64) / (k * n)
-        size = np.sqrt(np.square(held_out).mean(axis=(1, 2))) if usable.any() else np.ones(count)
 
         spread = np.sqrt(np.einsum("ckn,ckn->ck", samples, samples) / n + 0.05**2)[..., None]
         samples, held_out = samples / spread, held_out / spread
@@ -60,17 +58,18 @@ class Merits:
         own = held_out[:, codes[usable], labels]
         held_out[:, codes[usable], labels] = -np.inf
         separation = np.array([_separation(scores) for scores in samples])
+        ranks = np.array([_effective_rank(scores) for scores in samples])
         np.square(samples, out=samples)
         others = {
             "separation": -np.log1p(-MOST_SEPARATION * separation),
-            "clean": np.exp((separation - 1) / 0.05),
             "tails": np.log(np.einsum("ckn,ckn->c", samples, samples) / (k * n) + 1),
-            "mismatch": np.log(np.maximum(size / 1.5, 1)),
+            "rank": np.log(ranks / (k - 1)),
         }
         traits = {
             "labels": math.log(min(len(codes) / k, 200) / 10) / 2,
             "classes": 1 - 2 / k,
             "columns": math.log(min(columns, 1000) / 100) / 2,
+            "rows": math.log(min(max(rows, 500), 30_000) / 1500) / 2,
             "narrow": 2 / max(dimensions, 2),
         }
         hits = expit(HIT_SHARPNESS * (own - held_out.max(axis=1)))
@@ -89,6 +88,12 @@ class Merits:
         evidence = self.hits * (trust + balanced * self.balancing)
         logits = logits + evidence.sum(axis=1)
         return softmax(logits), softmax(logits[:, None] - evidence, axis=0)
+
+
+def _effective_rank(scores: Array) -> float:
+    """(Σ λ)² / Σ λ² over the eigenvalues of the covariance of scores, a row per class."""
+    covariance = (scores @ scores.T).astype(np.float64)
+    return max(covariance.trace() ** 2 / (np.vdot(covariance, covariance) or 1), 1)
 
 
 def _separation(scores: Array) -> float:

@@ -20,7 +20,7 @@ from cksl._types import Array
 _CELLS = 160
 _LEAST_DENSITY = 0.05
 EDGE_POWER = 2  # of the weights, so that the longest edges of a node hardly join two clusters
-_ROUNDING = 1e-6  # eigenvalues below this belong to separate components
+_ROUNDING = 1e-12  # eigenvalues below this belong to separate components
 # Where more of a cell's edges than this lead out of its region, the polynomials reach far enough,
 # and the cells straddle the classes.
 _SLOW = 0.02

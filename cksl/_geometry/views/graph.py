@@ -23,7 +23,7 @@ from cksl._types import Array
 # (t, m, noise): from a few edges around each label to whole clusters of thousands of rows.
 FILTERS = {"near": (0.1, 4, 0.3), "peaked": (0.01, 2, 0.03), "far": (0.015, 4, 0.3)}
 COARSE_NOISE = 0.03
-_DEGREE = 96  # leaves the square root of each filter within half a percent of its peak
+_DEGREE = 64  # leaves the square root of each filter within 3% of its peak
 _SMOOTHING = 6  # products that round off the steps between the cells of a coarse graph
 # A sweep has a column per source. With this many for n nodes, it costs about what the graph did.
 _SOURCES = {4000: 512, 10_000: 200, 30_000: 64, 100_000: 64, 300_000: 32}
