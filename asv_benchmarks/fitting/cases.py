@@ -41,11 +41,12 @@ _WEIGHTS |= {
     "equal": 0.4,
     "blobs": 4,
     "graph": 4,
-    "clusters": 12,
+    "clusters": 10,
     "gaussians": 2,
     "curves": 3,
     "spreads": 0.5,
 }
+_APART = ("blobs", "clusters")
 
 
 def fold(source: str) -> int:
@@ -72,4 +73,11 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     keys = [(case.situation, case.budget * even) for case, even in zip(cases, drawn, strict=True)]
     sizes, budgets = Counter(keys), Counter(situation for situation, _ in set(keys))
     for case, key in zip(cases, keys, strict=True):
-        yield case, _WEIGHTS[case.situation] / sizes[key] / budgets[case.situation]
+        weight = _WEIGHTS[case.situation] / sizes[key] / budgets[case.situation]
+        yield case, weight * (_rarity(case.truth) if case.situation in _APART else 1)
+
+
+def _rarity(truth: np.ndarray) -> float:
+    """Losing a class that lies apart is a fault, however few of the rows it has."""
+    sizes = np.bincount(truth[truth >= 0])
+    return min(sizes.mean() / sizes.min(), 6)
