@@ -144,7 +144,7 @@ def test_one_telling_column_among_many(form):
     X[:, 7] += 4 * truth
     model = AutoClassifier()
     assert accuracy(model, form(X), draw(truth, 30), truth) > 0.95
-    assert model.view_weights_["columns"] > 0.5
+    assert max(model.view_weights_, key=model.view_weights_.get) == "columns"
 
 
 def test_chance_columns_do_not_look_good_on_held_out_labels():

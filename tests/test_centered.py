@@ -1,11 +1,14 @@
 """CenteredKernelClassifier and QLDSClassifier against plain NumPy, on every representation."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
 import reference
+from numpy.testing import assert_allclose
 from reference import assert_close, centered_scores, kernel_matrix, mixture, qlds_scores, top
+from samples import blobs
 from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -270,3 +273,24 @@ def test_alpha_auto_follows_the_labels_when_the_clusters_are_not_the_classes():
     usual = CenteredKernelClassifier(alpha=1.01).fit(clustered, y).scores_.argmax(axis=1)
     chosen = CenteredKernelClassifier().fit(clustered, y).scores_.argmax(axis=1)
     assert np.mean(chosen == truth) > np.mean(usual == truth) + 0.05
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("alpha", ["auto", 1.001])
+def test_a_float32_kernel_keeps_the_probabilities(form, alpha):
+    X, y, _ = blobs((900,) * 3, p=30, distance=3)
+    rough, exact = (
+        CenteredKernelClassifier(alpha=alpha, tol=tol, warm_start=True).fit(form(X + 1e8), y)
+        for tol in ("auto", 1e-9)
+    )
+    assert [model._kept.geometry.matrix.dtype for model in (rough, exact)] == ["f4", "f8"]
+    assert_allclose(rough.label_distributions_, exact.label_distributions_, atol=1e-4)
+    assert_allclose(rough.predict_proba(X[:50] + 1e8), exact.predict_proba(X[:50] + 1e8), atol=1e-4)
+
+
+@pytest.mark.parametrize(("gamma", "distance"), [(1e-6, 5), (0.1, 1e4)])
+def test_a_kernel_that_float32_would_blur_stays_in_float64(gamma, distance):
+    X, y, _ = blobs((400,) * 3, distance=distance)
+    with warnings.catch_warnings(action="ignore"):
+        model = CenteredKernelClassifier(gamma=gamma, warm_start=True).fit(X, y)
+    assert model._kept.geometry.matrix.dtype == np.float64

@@ -332,5 +332,5 @@ def test_ctrl_c_acts_between_tiles():
 
     model.fit(rows, y)
     assert done < sum(calls) - done
-    expected = cksl.CenteredKernelClassifier(gamma=1 / 20, alpha=1.1).fit(rows, y)
+    expected = cksl.CenteredKernelClassifier(gamma=1 / 20, alpha=1.1, tol=1e-9).fit(rows, y)
     assert_allclose(model.label_distributions_, expected.label_distributions_, atol=1e-6)

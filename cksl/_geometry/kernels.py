@@ -25,7 +25,9 @@ from cksl._types import Array, Rows
 LINEAR_KERNELS = ("linear", "cosine")
 _TILE_ROWS = 2048  # a tile is still in cache when the kernel function is applied to it
 _THREADED_PRODUCTS = 2**27  # multiply-adds from which a single panel is worth sharing
-_SINGLE_ROWS, _CHECKED_ROWS, _SINGLE_ERROR = 1024, 64, 3e-6
+_SINGLE_ROWS = 1024  # from here the kernel matrix is most of a fit, so float32 pays
+_CHECKED_ROWS = 64
+_SINGLE_ERROR = 3e-6  # relative; a solve magnifies it by at most 1,000, and usually by under 100
 
 
 @saved

@@ -55,11 +55,14 @@ class Calibration:
         }
         between = np.square(winners.T @ self.scores).sum(axis=1) / np.maximum(won, 1e-9)
         unevenness = np.square(own.counts - total / k).sum() * k / total / (k - 1)
+        even = math.exp(-4 * unevenness)
+        # A prior counts as ten labels, and equal counts say nothing of the shares.
+        expected = (1 - even) * own.counts if prior is None else 10 * prior
         self.traits = {
             "labels": math.log(min(total / k, 200) / 10) / 2,
             "classes": 1 - 2 / k,
             "columns": math.log(min(own.columns, 1000) / 100) / 2,
-            "even": math.exp(-4 * unevenness),
+            "even": even,
             "correlation": _held_out_correlation(own),
             "separation": 2 * (between.sum() / k - 0.6),
             "agreement": 2 * math.log(sample.unit),
@@ -71,12 +74,11 @@ class Calibration:
             "misfit": min(5 * self.mixture.misfit, 2),
             "confirmed": _confirmation(self.mixture, own),
             "known": float(prior is not None),
-            "uneven": 0 if prior is None else 1 - 1 / (k * prior @ prior),
+            "matched": math.tanh(expected @ np.log(k * self.mixture.sizes + 0.01) / 4),
             "given": float(sample.given_graph),
             "apart": max(sample.apart or 0, 0),
         }
-        like_random = (1 - self.traits["even"]) * _like_random(own)
-        self.counted = like_random / (1 + (COUNTED_LABELS * k / total) ** 2)
+        self.counted = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:
         """The decision under these settings."""

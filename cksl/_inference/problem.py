@@ -50,7 +50,7 @@ class Problem(Generic[G]):
         nodes, (predictor, scores) = self.geometry.nodes, self.geometry.extend(coefficients)
         if scores is not None and not self.geometry.predicts_its_nodes:
             predictor = nodes.matching(scores, self.labeled, predictor)
-        radius = self.radius if self.geometry.centered.is_graph else None
+        is_graph = self.geometry.centered.is_graph
         return Result(
             predictor,
             nodes,
@@ -58,7 +58,8 @@ class Problem(Generic[G]):
             self.unreached,
             held_out=held_out,
             given_graph=self.given_graph,
-            radius=radius,
+            dense=isinstance(self.geometry, Pairwise) and not is_graph,
+            radius=self.radius if is_graph else None,
         )
 
 

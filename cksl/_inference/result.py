@@ -30,6 +30,7 @@ class Result(NamedTuple):
     place: Predictor | None = None  # gives new rows their coordinates in the layout
     smoothed: Array | None = None  # the neighbors' mean score, where labels make spikes
     given_graph: bool = False  # whether the user gave the graph, as sparse affinities
+    dense: bool = False  # whether the scores cost n², beside which the decision is free
     radius: float | None = None  # in median distances; past it the decision squashes the scores
 
     def row_scores(self) -> Array:

@@ -12,7 +12,7 @@ from cksl._runtime.sampling import at_random, evenly
 from cksl._types import Array
 
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
-_FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would not move the decision
+_FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would hardly move the decision
 _COMPARED = 256  # rows, and as many labels, whose distances are compared
 ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
 
@@ -82,7 +82,9 @@ def sample_scores(
         scores[: len(some)] = result.smoothed[result.nodes.of(rows[: len(some)])]
     # Spread by score, the samples are stratified and do not depend on the order of the rows.
     sizes, codes = np.einsum("ij,ij->i", scores, scores), labels.codes[some]
-    unlabeled = len(some) + evenly(sizes[len(some) :], max(_FITTED, _FITTED_PER_CLASS * k))
+    # Rounding may change which rows those are, so all are taken where that is cheap enough.
+    most = _MOST_SCORED if result.dense else max(_FITTED, _FITTED_PER_CLASS * k)
+    unlabeled = len(some) + evenly(sizes[len(some) :], most)
     labeled = evenly(sizes[: len(some)], _FITTED, codes)
     others, known = (own[evenly(sizes[own], _COMPARED)] for own in (unlabeled, labeled))
     return ScoreSample(

@@ -23,6 +23,7 @@ from cksl.theory._domains import NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL
 from cksl.theory._mixture import MixtureModel
 from cksl.theory._scores import ScoreDistribution
 
+_SHARE_ERROR = 0.1  # a few labels tell a share no better than this, however many the rows
 _LINEAR = KernelSpec("linear")
 
 
@@ -193,7 +194,7 @@ def _prior(prior: float | None, problem: Problem, labels: Labels) -> float:
     first, second = np.bincount(labels.codes)
     if first == second > 1 and (others := len(problem.geometry.nodes) - len(labels.rows)) > 0:
         share = _held_out.first_share(problem, labels, _held_out.chosen_alpha(problem))
-        if abs(share - 0.5) > _white.SIGNIFICANCE * 0.5 / math.sqrt(others):
+        if abs(share - 0.5) > max(_white.SIGNIFICANCE * 0.5 / math.sqrt(others), _SHARE_ERROR):
             return float((first + others * share) / (len(labels.rows) + others))
     return float(first / (first + second))
 
