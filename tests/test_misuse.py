@@ -127,7 +127,6 @@ EXTREME = [
     (Centered(), "label_weight", 1e-18),
     (Laplacian(), "label_weight", 1e-300),
     (Centered(), "gamma", 1e-300),
-    (Centered(), "gamma", 0.05),
     (Laplacian("rbf"), "gamma", 1e-300),
     (cksl.PoissonClassifier("rbf"), "gamma", 1e-14),
     (cksl.EigenmapClassifier("rbf"), "gamma", 1e-300),

@@ -26,6 +26,7 @@ _COMPARED_ROWS = 512  # enough for a share to within two points or so
 _LEAST_AGREEMENT = 0.6  # on a scale from 0, by chance, to 1
 _LEAST_RECALL = 0.5  # on that scale
 _LEAST_LOGITS = 0.05  # a change this small moves a probability by about a point
+_MOST_EXCESS = 0.5  # of a class's share of the predictions over its share of the labels
 _MOST_OVERSHOOT = 2  # the labels' scores are usually the largest, since each saw its own label
 
 # The sizes of a parameter that are ordinary. A value outside may work well, and is blamed only if
@@ -75,8 +76,12 @@ def check_decision(decision: Decision, sample: ScoreSample, result: Result, extr
     recall = min(_mean_recall(decision, own, codes) for own, codes in judged if len(codes))
     chance = 1 / len(sample.counts)
     overshoots = _typical_size(scores) > _MOST_OVERSHOOT * _typical_size(sample.labeled)
-    if not _typical_size(decision.logits(scores)) >= _LEAST_LOGITS:  # NaN as well
+    logits = decision.logits(scores)
+    won = np.bincount(logits.argmax(axis=1), minlength=len(sample.counts)) / len(logits)
+    if not _typical_size(logits) >= _LEAST_LOGITS:  # NaN as well
         warn(f"The model gives most rows the same probabilities. {_blame(extreme)}")
+    elif (won - sample.counts / sample.counts.sum()).max() > _MOST_EXCESS:
+        warn(f"The model gives {won.max():.0%} of the rows one class. {_blame(extreme)}")
     elif recall - chance < _LEAST_RECALL * (1 - chance):
         warn(f"The model predicts only {recall:.0%} of its own labels. {_blame(extreme)}")
     elif overshoots and result.smoothed is None:  # smoothing shrinks the labels' scores
