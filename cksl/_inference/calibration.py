@@ -191,4 +191,4 @@ def _likelihood_slopes(
     logits -= logits.mean(axis=0)
     logits -= np.einsum("ij,ij->i", probabilities, logits)[:, None]
     slope = np.maximum(logits[np.arange(len(codes)), codes], _WORST_MARGIN).sum()
-    return slope, np.vdot(probabilities, np.square(logits))
+    return slope, float(np.vdot(probabilities, np.square(logits)))

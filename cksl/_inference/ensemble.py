@@ -23,7 +23,7 @@ _SAMPLE_NODES = 2048  # enough for the spread and separation of a candidate's sc
 _JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
 _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of 70,000 rows
 _SIDE_BY_SIDE_NODES = 16_384  # with more, each view keeps all the threads busy by itself
-_NEGLIGIBLE = 0.005  # a view with less weight is dropped
+_NEGLIGIBLE = 0.015  # a view with less weight is dropped
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
 
 

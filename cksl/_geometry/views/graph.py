@@ -24,6 +24,7 @@ from cksl._types import Array
 FILTERS = {"near": (0.1, 4, 0.3), "peaked": (0.01, 2, 0.03), "far": (0.015, 4, 0.3)}
 COARSE_NOISE = 0.03
 _DEGREE = 64  # leaves the square root of each filter within 3% of its peak
+_DOUBLE_NODES = 512  # past this, sweeps are most of a fit, and float32 halves their time
 _SMOOTHING = 6  # products that round off the steps between the cells of a coarse graph
 # A sweep has a column per source. With this many for n nodes, it costs about what the graph did.
 _SOURCES = {4000: 512, 10_000: 200, 30_000: 64, 100_000: 64, 300_000: 32}
@@ -48,6 +49,8 @@ class GraphView(View):
         graph, self.renumbered = graph.submatrix(order), np.argsort(order)
         self.inverse_root = graph.cast(1 / np.sqrt(graph.degrees()))
         self.operator = graph.rescaled(self.inverse_root)
+        if graph.n > _DOUBLE_NODES:
+            self.operator = Graph(self.operator.matrix.astype(np.float32))
         self.coarse = CoarseGraph.of(graph, density[order])
 
     def reached(self, nodes: Array) -> Array:
