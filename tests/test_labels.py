@@ -299,7 +299,8 @@ def test_a_class_that_may_be_a_marker_is_named_once_at_the_users_line(read):
 )
 def test_a_wrapper_that_turns_the_marker_into_a_class(wrap):
     rows, y, _ = blobs(labels=5)
-    with pytest.warns(UserWarning, match="No row of y is unlabeled") as caught:
+    advice = "No row of y is unlabeled.*fit without the wrapper.*Otherwise: Pass unlabeled="
+    with pytest.warns(UserWarning, match=advice) as caught:
         make_pipeline(wrap(cksl.QLDSClassifier())).fit(rows, y)
     assert {warning.filename for warning in caught} == {__file__}
 

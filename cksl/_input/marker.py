@@ -50,7 +50,9 @@ def warn_of_majority(counts: Counter[Any], n: int, unlabeled: Any) -> None:
     if not (_is_auto(unlabeled) and _is_suspect(value)):  # which has had its warning
         warn(
             f"No row of y is unlabeled, and the class {shown(value)} holds {count} of the {n} "
-            f"rows. {_remedy(value)} Wrappers such as VotingClassifier turn -1 into a class."
+            "rows. If a wrapper such as VotingClassifier has turned -1 into that class, fit "
+            "without the wrapper: no value of unlabeled makes its predictions right. Otherwise: "
+            f"{_remedy(value)}"
         )
 
 
