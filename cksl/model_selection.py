@@ -17,6 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
 
 from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth
 from cksl._input.parameters import COUNT, check, check_parameters, read_generator
@@ -99,6 +100,7 @@ def cross_val_predict(
     cv: Any = 5,
     method: str = "predict",
     n_jobs: int | None = None,
+    graph: Any = None,
 ) -> Array:
     """Predict each row with a model that did not see its label.
 
@@ -118,12 +120,17 @@ def cross_val_predict(
         Columns follow the sorted classes. A class that a fold lacks has probability 0 there.
     n_jobs : int or None
         The number of folds to fit at once.
+    graph : sparse matrix or array of shape (n_samples, n_samples), optional
+        The edges, for an ``AutoClassifier`` or a pipeline that ends in one. Each fold then keeps
+        every node, and hides the labels outside its training rows. X may be None.
 
     Returns
     -------
     predictions : ndarray of shape (n_samples,) or (n_samples, n_classes)
     """
     check_parameters(method=method)
+    if graph is not None and method == "decision_function":
+        raise ValueError("method='decision_function' does not see a graph; use 'predict_proba'.")
     settings = {
         name: value
         for name, value in estimator.get_params().items()
@@ -135,7 +142,7 @@ def cross_val_predict(
     if isinstance(cv, Integral):
         cv = LabeledKFold(int(cv), unlabeled=marker)
     X, y = indexable(X, y)
-    trains, tests = zip(*check_cv(cv).split(X, y), strict=True)
+    trains, tests = zip(*check_cv(cv).split(y if X is None else X, y), strict=True)
 
     times = np.bincount(np.concatenate(tests), minlength=labels.n)
     if times.max() > 1 or not times[labels.rows].all():
@@ -143,7 +150,7 @@ def cross_val_predict(
     untested = np.array_split(np.flatnonzero(times == 0), len(tests))
     asked = [np.concatenate(rows) for rows in zip(tests, untested, strict=True)]
     parts = Parallel(n_jobs)(
-        delayed(_predict_fold)(clone(estimator), X, y, train, rows, method, labels.classes)
+        delayed(_predict_fold)(clone(estimator), X, y, train, rows, method, labels, graph)
         for train, rows in zip(trains, asked, strict=True)
     )
     return np.concatenate(parts)[np.argsort(np.concatenate(asked))]
@@ -231,13 +238,42 @@ class _LabeledScorer:
         return f"labeled_scorer({self._scorer!r})"
 
 
-def _predict_fold(
-    model: Any, X: Any, y: Any, train: Array, rows: Array, method: str, classes: Array
-) -> Array:
+def _predict_rows(model: Any, X: Any, y: Any, train: Array, rows: Array, method: str) -> Array:
+    """Fit on the ``train`` rows, and predict ``rows`` as new ones."""
     if get_tags(model).input_tags.pairwise:
         X = (X if sparse.issparse(X) else np.asarray(X))[:, train]
     model.fit(_safe_indexing(X, train), _safe_indexing(y, train))
-    values = getattr(model, method)(_safe_indexing(X, rows))
+    return getattr(model, method)(_safe_indexing(X, rows))
+
+
+def _predict_nodes(
+    model: Any, X: Any, graph: Any, labels: Labels, train: Array, method: str
+) -> Array:
+    """Fit the whole graph with only the labels of the ``train`` rows, and predict every node."""
+    last, prefix = model, ""
+    while isinstance(last, Pipeline):
+        last, prefix = last[-1], f"{prefix}{last.steps[-1][0]}__"
+    if not has_fit_parameter(last, "graph"):
+        raise ValueError(
+            f"{type(last).__name__} takes no graph. Use AutoClassifier, or a pipeline that ends in "
+            "one; or pass the graph as X, with kernel='precomputed'."
+        )
+    shown, y = np.isin(labels.rows, train), np.full(labels.n, None, object)
+    y[labels.rows[shown]] = labels.classes[labels.codes[shown]]
+    model.fit(X, y, **{f"{prefix}graph": graph})
+    if method == "predict":
+        return last.transduction_.astype(labels.classes.dtype)
+    return last.label_distributions_
+
+
+def _predict_fold(
+    model: Any, X: Any, y: Any, train: Array, rows: Array, method: str, labels: Labels, graph: Any
+) -> Array:
+    classes = labels.classes
+    if graph is None:
+        values = _predict_rows(model, X, y, train, rows, method)
+    else:
+        values = _predict_nodes(model, X, graph, labels, train, method)[rows]
     if method == "predict" or len(model.classes_) == len(classes):
         return values
     if method == "decision_function":

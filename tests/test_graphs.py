@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -16,6 +17,7 @@ from cksl._geometry.adjacency import read_adjacency
 from cksl._geometry.views import linked
 from cksl._geometry.views.homophily import homophily
 from cksl._linalg.operators.graph import Graph
+from cksl.model_selection import LabeledKFold, cross_val_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*components of the graph")
 
@@ -216,6 +218,39 @@ def test_a_pipeline_passes_the_graph_on():
     steps = make_pipeline(StandardScaler(), AutoClassifier())
     steps.fit(X, y, autoclassifier__graph=graph)
     np.testing.assert_allclose(steps[-1].scores_, scores(steps[0].transform(X), y, graph))
+
+
+@pytest.mark.parametrize("features", [True, False])
+@pytest.mark.parametrize("cv", [LabeledKFold(2), KFold(2, shuffle=True, random_state=0)])
+def test_cross_validation_hides_labels_and_keeps_the_nodes(features, cv):
+    X, y, graph, _ = network(n=150)
+    X, model = X if features else None, AutoClassifier()
+    found = cross_val_predict(model, X, y, cv=cv, method="predict_proba", graph=graph)
+    for _, test in cv.split(y, y):
+        hidden = y.copy()
+        hidden[test] = -1
+        expected = model.fit(X, hidden, graph=graph).label_distributions_
+        np.testing.assert_allclose(found[test], expected[test])
+
+
+def test_cross_validation_of_a_pipeline_on_a_graph():
+    X, y, graph, _ = network(n=150)
+    names = np.array(["ant", "bee", "cat", ""])
+    steps = make_pipeline(StandardScaler(), AutoClassifier())
+    found = cross_val_predict(steps, X, names[y], cv=2, graph=graph)
+    expected = cross_val_predict(steps[-1], steps[0].fit_transform(X), y, cv=2, graph=graph)
+    np.testing.assert_array_equal(found, names[expected])
+
+
+def test_cross_validation_that_cannot_use_the_graph_says_what_can():
+    X, y, graph, _ = network(n=150)
+    model = AutoClassifier()
+    with pytest.raises(ValueError, match="use 'predict_proba'"):
+        cross_val_predict(model, X, y, method="decision_function", graph=graph)
+    with pytest.raises(ValueError, match="GridSearchCV takes no graph"):
+        cross_val_predict(GridSearchCV(model, {}), X, y, graph=graph)
+    with pytest.raises(ValueError, match=r"model_selection\.cross_val_predict"):
+        cross_val_score(model, X, y, cv=LabeledKFold(2), params={"graph": graph})
 
 
 BAD = {

@@ -25,7 +25,8 @@ def read_adjacency(graph: Any) -> sparse.csr_array:
         raise ValueError(
             f"graph must be square, with a row and a column for each node, and has shape {shape}. "
             "From a list of edges, make scipy.sparse.coo_array((weights, (sources, targets)), "
-            "shape=(n, n))."
+            "shape=(n, n)). If cross-validation has cut its rows, use "
+            "cksl.model_selection.cross_val_predict(model, X, y, graph=graph)."
         )
     matrix = sparse.csr_array(read_table(graph, "graph").take(slice(None)))
     if not np.isfinite(matrix.data).all():
