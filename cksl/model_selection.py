@@ -19,7 +19,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth
+from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth, weights_to_score
 from cksl._input.parameters import COUNT, check, check_parameters, read_generator
 from cksl._runtime.caller import warn
 from cksl._types import Array
@@ -208,14 +208,6 @@ def _marker(model: Any) -> Any:
     return getattr(model, "unlabeled_", -1)
 
 
-def _score(
-    scorer: Callable[..., float], estimator: Any, X: Any, y: Any, sample_weight: Any = None
-) -> float:
-    rows, truth = labels_to_score(y, _marker(estimator), estimator.classes_, like=X)
-    weights = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)[rows]}
-    return scorer(estimator, _safe_indexing(*indexable(X), rows), truth, **weights)
-
-
 class _LabeledScorer:
     """A scorer on the labeled rows. It starts with the metadata requests of the one it wraps."""
 
@@ -223,7 +215,10 @@ class _LabeledScorer:
         self._scorer, self._requests = scorer, get_routing_for_object(scorer)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        return _score(self._scorer, estimator, X, y, sample_weight)
+        rows, truth = labels_to_score(y, _marker(estimator), estimator.classes_, like=X)
+        weights = weights_to_score(sample_weight, y, rows)
+        options = {} if weights is None else {"sample_weight": weights}
+        return self._scorer(estimator, _safe_indexing(*indexable(X), rows), truth, **options)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Ask for routed weights (True, or the name they are passed by), or decline them."""

@@ -196,3 +196,11 @@ def test_hide_labels_follows_the_seed_and_the_smallest_class():
     assert (hide_labels(TRUTH, 3) != hide_labels(TRUTH, 3, random_state=1)).any()
     with pytest.raises(ValueError, match=r"per_class=7 .* 6 labels"):
         hide_labels(Y, 7)
+
+
+@pytest.mark.parametrize("count", [len(LABELED), len(Y) + 1])
+def test_weights_of_another_length_are_refused(count):
+    model = clone(MODEL).fit(X, Y)
+    for score in (type(model).score, labeled_scorer()):
+        with pytest.raises(ValueError, match="one weight for each row"):
+            score(model, X, Y, sample_weight=np.ones(count))

@@ -31,7 +31,7 @@ from cksl._inference.result import Result
 from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
 from cksl._inference.suggestions import suggest
-from cksl._input.labels import Labels, labels_to_score, read_labels
+from cksl._input.labels import Labels, labels_to_score, read_labels, weights_to_score
 from cksl._input.parameters import (
     COUNT,
     check,
@@ -256,7 +256,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         predict = partial(_winners, self._predictor, self._decision, self.classes_)
         with own_threads():
             predicted = np.asarray(table.only(rows).map(predict, self._predictor.block))
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        weights = weights_to_score(sample_weight, y, rows)
         return float(np.average(predicted == truth, weights=weights))
 
     def suggest(self, n: int = 1) -> Array:

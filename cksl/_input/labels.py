@@ -80,6 +80,19 @@ def labels_to_score(y: Any, marker: Any, classes: Array, like: Any) -> tuple[Arr
     return rows, given[codes]
 
 
+def weights_to_score(sample_weight: Any, y: Any, rows: Array) -> Array | None:
+    """The weights of the ``rows`` that are scored, from one for each row of y."""
+    if sample_weight is None:
+        return None
+    weights, n = np.asarray(sample_weight), _height(y)
+    if weights.shape != (n,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape} and y has {n} rows. Give one weight for each "
+            "row, labeled or not."
+        )
+    return weights[rows]
+
+
 def _read_column(y: Any, like: Any) -> Any:
     if is_dask(y):
         from cksl._input.distributed import DistributedColumn
@@ -92,14 +105,16 @@ def _read_column(y: Any, like: Any) -> Any:
     return column
 
 
-def _check_alignment(X: Any, y: Any, n: int) -> None:
-    if is_dask(X):
+def _height(rows: Any) -> int:
+    if is_dask(rows):
         from cksl._input.distributed import count_rows
 
-        height = count_rows(X)
-    else:
-        height = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
-    if height != n:
+        return count_rows(rows)
+    return rows.shape[0] if hasattr(rows, "shape") else len(np.asarray(rows))
+
+
+def _check_alignment(X: Any, y: Any, n: int) -> None:
+    if (height := _height(X)) != n:
         raise ValueError(
             f"X has {height} rows and y has {n}: inconsistent numbers of samples. Give y one "
             "entry per row, with NaN or -1 where the label is unknown."
