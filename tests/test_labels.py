@@ -393,3 +393,12 @@ def test_another_marker_at_score_than_at_fit(cls, score):
         score(model, X, spelled(*WORDS, "later"))
     with pytest.raises(ValueError, match=r"holds -1 .*unlabeled=nan"):
         score(cls().fit(X, spelled(-2, 0, None)), X, spelled(-2, 0, -1))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_label_column_left_in_the_table(library):
+    table = library.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": Y})
+    with pytest.warns(UserWarning, match="X still holds the label column 'kind'"):
+        cksl.AutoClassifier().fit(table, table["kind"])
+    namesake = library.DataFrame({"a": X[:, 0], "kind": X[:, 1]})
+    cksl.AutoClassifier().fit(namesake, table["kind"])

@@ -31,7 +31,13 @@ from cksl._inference.result import Result
 from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
 from cksl._inference.suggestions import suggest
-from cksl._input.labels import Labels, labels_to_score, read_labels, weights_to_score
+from cksl._input.labels import (
+    Labels,
+    labels_to_score,
+    read_labels,
+    warn_if_among_columns,
+    weights_to_score,
+)
 from cksl._input.parameters import (
     COUNT,
     check,
@@ -184,6 +190,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _read_labels(self, y: Any, X: Any) -> Labels:
         labels = read_labels(y, self.unlabeled, like=X)
+        warn_if_among_columns(y, X)
         if getattr(y, "ndim", 1) == 2:
             message = "A column-vector y was passed when a 1d array was expected."
             warn(message, DataConversionWarning)
