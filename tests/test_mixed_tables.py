@@ -416,3 +416,11 @@ def test_neither_the_library_nor_the_order_of_rows_matters(columns):
         for other in (pl.DataFrame(columns), pa.table(columns)):
             assert_allclose(numbers(other), table.data, atol=1e-5, rtol=1e-5)
             assert_allclose(encoding.transform(read_sheet(other)).data, table.data, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "X", ["table.csv", TABLE.iloc[0], TABLE.iloc[0].to_dict(), TABLE.to_dict("records")]
+)
+def test_what_is_not_a_table_is_told_how_to_become_one(X):
+    with pytest.raises(ValueError, match=r"must be a table.*X\.iloc\[\[i\]\]"):
+        AutoClassifier().fit(X, [0, 1])

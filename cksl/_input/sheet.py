@@ -64,6 +64,12 @@ def read_sheet(X: Any) -> Sheet:
         values = read_table(X).data
     except (NotNumbersError, TypeError):
         values = np.asarray(X, dtype=object)
+        if values.ndim < 2 and not np.ndim(values.flat[0]):
+            raise ValueError(
+                f"X must be a table with rows and columns, and is a {type(X).__name__} of shape "
+                f"{values.shape}. Read a file or dicts into a DataFrame, take one row as "
+                "X.iloc[[i]] and one column as X[[name]]. Encode text that is prose first."
+            ) from None
         if values.ndim != 2:
             raise
     return Sheet(values, range(values.shape[1]), False)
