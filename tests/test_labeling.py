@@ -266,3 +266,9 @@ def test_a_model_fitted_on_dask_answers_until_it_is_saved():
         saved.suspects()
     with pytest.raises(ValueError, match="Dask array"):
         cksl.suggest(lazy, 3)
+
+
+def test_the_accuracy_estimate_is_plain_floats():
+    X = np.random.default_rng(0).standard_normal((40, 3))
+    model = cksl.AutoClassifier().fit(X, np.r_[[0, 1] * 4, [-1] * 32])
+    assert [type(value) for value in model.estimate_accuracy()] == [float] * 3

@@ -47,7 +47,8 @@ class EstimatesAccuracy(Classifier):
                 "This model has no estimate of its accuracy. Labels are held out only while a "
                 "parameter is chosen: fit it with alpha, alpha_l or alpha_u left at 'auto'."
             )
-        return self._accuracy
+        estimate, low, high = map(float, self._accuracy)
+        return estimate, low, high
 
     def estimate_shares(self) -> tuple[Array, Array, Array]:
         """Estimate each class's share of all the training rows.
