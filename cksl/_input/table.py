@@ -88,17 +88,6 @@ class Table:
         """Add up ``function`` of each block."""
         return parallel_sum(lambda block: self.take(block, function), self.blocks(size), stage)
 
-    def complete(
-        self, part: Self, known: Array, function: Callable[[Rows], Array], size: int | None = None
-    ) -> Array:
-        """``map`` of a whole table, where the result is ``known`` for a ``part`` of its rows."""
-        if part.n == self.n:
-            return known
-        values = np.empty((self.n, known.shape[1]), known.dtype)
-        values[part.original(np.arange(part.n))] = known
-        values[part.left_out] = self.only(part.left_out).map(function, size)
-        return values
-
     def per_row(self, function: Callable[[int, Array], Array], values: Any) -> Any:
         """Stack ``function(first row, block)`` over blocks of a result of ``map``."""
         blocks = spans(len(values), _BLOCK_VALUES // 8 // values[0].size + 1)
