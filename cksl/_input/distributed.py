@@ -10,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from cksl._input.column import Column
+from cksl._input.label_column import Column
 from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime.threads import own_threads, spans
 from cksl._types import Array, Rows

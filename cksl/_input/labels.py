@@ -1,6 +1,6 @@
 """Read y: which rows have a label, and which classes there are.
 
-A missing value always means "unlabeled" (``column``), and so does the marker (``marker``).
+A missing value always means "unlabeled" (``label_column``), and so does the marker (``marker``).
 """
 
 from collections import Counter
@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cksl._input.column import Column, factorize
+from cksl._input.label_column import Column, factorize
+from cksl._input.label_spelling import check_spellings
 from cksl._input.marker import markers_to_score, settle, warn_of_majority
-from cksl._input.spelling import check_spellings
 from cksl._input.table import is_dask
 from cksl._runtime.caller import warn
 from cksl._types import Array

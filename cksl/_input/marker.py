@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from cksl._input.column import is_missing
-from cksl._input.spelling import counted, folded, shown, spelling
+from cksl._input.label_column import is_missing
+from cksl._input.label_spelling import counted, folded, shown, spelling
 from cksl._runtime.caller import warn
 from cksl._types import Array
 

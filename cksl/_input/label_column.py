@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cksl._input.spelling import spelling
+from cksl._input.label_spelling import spelling
 from cksl._types import Array
 
 _NESTED = "y holds lists or arrays; give each row one label, or none."
