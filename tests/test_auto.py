@@ -141,7 +141,7 @@ def test_a_large_table():
 def test_one_telling_column_among_many(form):
     rng, truth = np.random.default_rng(0), np.arange(1000) % 2
     X = rng.normal(size=(1000, 200))
-    X[:, 7] += 4 * truth
+    X[:, 7] = (X[:, 7] + 4 * truth) / 5**0.5  # no wider than the others
     model = AutoClassifier()
     assert accuracy(model, form(X), draw(truth, 30), truth) > 0.95
     assert max(model.view_weights_, key=model.view_weights_.get) == "columns"

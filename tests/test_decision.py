@@ -9,6 +9,7 @@ from samples import ESTIMATORS, SPECTRAL_ESTIMATORS, blobs, each
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.datasets import load_digits, make_blobs
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 import cksl
@@ -130,7 +131,9 @@ def test_balanced_weights_find_a_rare_class(cls):
     plain, balanced = (cls(class_weight=w).fit_predict(X, y)[y < 0] for w in (None, "balanced"))
     assert np.mean(plain == truth[y < 0]) > 0.93
     assert balanced_accuracy_score(truth[y < 0], plain) < 0.7
-    assert balanced_accuracy_score(truth[y < 0], balanced) > 0.75
+    peer = LogisticRegression(class_weight="balanced").fit(X[y >= 0], y[y >= 0]).predict(X[y < 0])
+    ours, theirs = (balanced_accuracy_score(truth[y < 0], found) for found in (balanced, peer))
+    assert ours > theirs - 0.05 > 0.7
 
 
 @settings(max_examples=20)

@@ -107,6 +107,10 @@ class DecisionRecord(Record):
     def __post_init__(self) -> None:
         sizes = np.bincount(self.truth[self.truth >= 0], minlength=len(self.sample.counts)) + 0.1
         prior = sizes / sizes.sum() if self.told else None
+        if self.situation == "random" and self.budget >= 20:
+            # Any Brier score is small beside a rare class, so it is judged beside the share's own.
+            shares = sizes / sizes.sum()
+            self.weight *= min((1 - 1 / len(sizes)) / (1 - shares @ shares), 5)
         self.calibration = Calibration(self.sample, self.radius, prior)
         self.traits = self.calibration.traits
         # The traits have seen all the rows. The offsets make do with some, spread by their scores.

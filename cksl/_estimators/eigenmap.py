@@ -70,4 +70,6 @@ class EigenmapClassifier(GraphClassifier):
             raise ValueError(f"n_components={count} is not valid; use at most the {given} labels.")
         self.n_components_, problem = count, self._bind(geometry, labels)
         graph = problem.geometry.matrix, problem.components, problem.labeled, problem.targets
-        return problem.average(eigenmap(*graph, self.laplacian, count))
+        result = problem.average(eigenmap(*graph, self.laplacian, count))
+        # Eigenvectors have no spikes at the labels, and long tails only on a graph with leaves.
+        return result if result.given_graph else result._replace(radius=None)

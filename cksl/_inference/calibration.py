@@ -24,7 +24,7 @@ COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
 _GAP = 0.001  # the doubt of clusters that have a wide gap between them
 _LEAST_ROWS = 2.5  # in each of those
-_CORRECTIONS = 2
+_CORRECTIONS = 3
 _WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong, and counts no more
 
 
@@ -104,7 +104,8 @@ class Calibration:
         found = matched(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
         start, change = found.weights, 0.0
         for _ in range(_CORRECTIONS if len(own.held_out.codes) else 0):
-            stiffness = math.exp(settings["stiffness"])
+            # The prior has long tails, so it gives way once the labels have moved far from it.
+            stiffness = math.exp(settings["stiffness"]) / (1 + 4 * change**2)
             slope, curvature = _likelihood_slopes(found, own, shares)
             change += min(max((slope - stiffness * change) / (curvature + stiffness), -1.5), 1)
             found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)

@@ -23,7 +23,7 @@ from cksl.theory._domains import NONNEGATIVE, POSITIVE, PROPER_FRACTION, REAL
 from cksl.theory._mixture import MixtureModel
 from cksl.theory._scores import ScoreDistribution
 
-_SHARE_ERROR = 0.1  # a few labels tell a share no better than this, however many the rows
+_SHARE_ERROR = 0.15  # a few labels tell a share no better than this, however many the rows
 _LINEAR = KernelSpec("linear")
 
 
