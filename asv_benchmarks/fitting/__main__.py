@@ -3,15 +3,12 @@
 python -m asv_benchmarks.fitting [table ...] [--steps 4] [--from-zero] [--reuse]
 
 The file says which traits each setting has, and gives the start. The tables that leave out each
-fold of the data sets go to the cache, where ``suite.wide_accuracy`` finds them. The workers are
-forked, so this needs Linux. ``fitting.graphs`` fits the one table for a given graph.
+fold of the data sets go to the cache, where ``suite.wide_accuracy`` finds them.
+``fitting.graphs`` fits the one table for a given graph.
 """
 
-import multiprocessing
-import os
 import pickle
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,17 +16,12 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from asv_benchmarks.fitting import cases, newton, quantiles, records, tables
+from asv_benchmarks.fitting.workers import equations, parallel
 from asv_benchmarks.suite.wide import FOLDS
 
 STEPS = ["weights", *records.MODELS, "accuracy"]
 RIDGE = 0.02
 _TOLD_EVERY = 11  # so many fits come once more, told the true shares as by class_prior
-_RECORDS: list[Any] = []  # the workers inherit them, which spares sending them at each step
-
-
-def _parallel(function: Callable, items: Iterable) -> list:
-    with threadpool_limits(1), multiprocessing.get_context("fork").Pool() as pool:
-        return pool.map(function, items, chunksize=1)
 
 
 def _record(step: str, reuse: bool, source: str) -> Path:
@@ -49,7 +41,7 @@ def _record(step: str, reuse: bool, source: str) -> Path:
 def load(step: str, reuse: bool) -> list[Any]:
     """Return the records of a step."""
     sources = cases.SOURCES + cases.GRAPHS * (step != "weights")
-    paths = _parallel(partial(_record, step, reuse), sources)
+    paths = parallel(partial(_record, step, reuse), sources)
     made = [record for path in paths for record in pickle.loads(path.read_bytes())]
     if step == "weights":
         return made
@@ -58,30 +50,18 @@ def load(step: str, reuse: bool) -> list[Any]:
         return [records.DecisionRecord(*record) for record in made] + told
 
 
-def _equations_of(table: newton.Table, fold: int | None, part: slice) -> tuple:
-    return newton.normal_equations(
-        table, [r for r in _RECORDS[part] if cases.fold(r.source) != fold]
-    )
-
-
-def equations(fold: int | None, table: newton.Table) -> list:
-    """Return the normal equations of the records outside a fold."""
-    count = 2 * (os.cpu_count() or 1)
-    parts = _parallel(
-        partial(_equations_of, table, fold), [slice(i, None, count) for i in range(count)]
-    )
-    return [sum(terms) for terms in zip(*parts, strict=True)]
-
-
 def fit(step: str, steps: int, from_zero: bool, reuse: bool) -> None:
     """Fit one table on all the data sets, and then without each fold."""
-    table, _RECORDS[:] = tables.read(None)[step], load(step, reuse)
+    table, made = tables.read(None)[step], load(step, reuse)
     if from_zero:
         table = newton.with_values(table, [0] * len(newton.entries(table)))
-    table = newton.minimize(table, partial(equations, None), steps, RIDGE)
+    table = newton.minimize(table, partial(equations, made), steps, RIDGE)
     tables.write(None, step, table)
     for fold in range(FOLDS):
-        tables.write(fold, step, newton.minimize(table, partial(equations, fold), steps - 1, RIDGE))
+        others = partial(
+            equations, [record for record in made if cases.fold(record.source) != fold]
+        )
+        tables.write(fold, step, newton.minimize(table, others, steps - 1, RIDGE))
 
 
 def fit_accuracy() -> None:

@@ -15,7 +15,7 @@ from asv_benchmarks.suite.wide import Case
 
 SEED = 1000
 MADE_UP = [f"{kind} {i}" for kind in made_up.KINDS for i in range(3)]
-GRAPHS = ["graph cora", "graph citeseer", "graph cora_ml", "graph 0", "graph 1", "graph 2"]
+GRAPHS = [f"graph {name}" for name in ("facebook_pages", "cora", "citeseer", "cora_ml", 0, 1, 2)]
 # The suite has no more than 1,500 rows of a set, and graphs gain from more.
 _LARGE = ["mnist", "fashion_mnist", "gtsrb_grey_roi", "pendigits", "agnews_minilm", "emb_cifar10"]
 _LARGE += ["emb_stackoverflow", "facebook_pages", "worm_neurons", "magic", "mushrooms", "banana"]
@@ -60,7 +60,7 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
         cases = list(made_up.made_up(source, SEED, 10 if source.startswith("spreads") else 30))
     elif source in GRAPHS:
         name = source.removeprefix("graph ")
-        cases = list(wide.draws(source, load_graph(name), load(name)[1], SEED, 4))
+        cases = list(wide.draws(source, load_graph(name), load(name)[1], SEED, 4, (1, 2, 5, 20)))
     elif source.startswith("large "):
         X, y = wide.prepared(source.removeprefix("large "), most=_LARGE_ROWS)
         cases = list(wide.draws(source, X, y, SEED, 2, budgets=(1, 2, 5, 20)))

@@ -41,7 +41,6 @@ def _times(value: Any, factor: float) -> Any:
 
 
 def _measure(cases: list[wide.Case]) -> np.ndarray:
-    import_module("cksl._geometry.views.graph")._series.cache_clear()
     model = cksl.AutoClassifier(warm_start=True)
     found = [figures(case, model.fit(case.X, case.y).label_distributions_, None) for case in cases]
     return np.mean([[own["accuracy"], own["Brier"]] for own in found], axis=0)

@@ -6,23 +6,22 @@ It rewrites that table in defaults.toml. Run it after "weights" has changed. The
 draws, and the test nodes of the Planetoid splits are neither labeled nor scored.
 """
 
-import re
 import warnings
 from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numpy as np
 
 from asv_benchmarks.datasets import folder, load, load_graph
-from asv_benchmarks.fitting import newton
+from asv_benchmarks.fitting import newton, tables
 from asv_benchmarks.fitting.cases import SEED
 from asv_benchmarks.fitting.records import Residuals, Settings, WeightsRecord
+from asv_benchmarks.fitting.workers import equations, parallel
 from asv_benchmarks.suite import made_up, wide
 from asv_benchmarks.suite.graphs import GRAPHS, block_model, equal_draw, rewired, shuffled
 from cksl import AutoClassifier
@@ -34,6 +33,7 @@ MADE_UP = [f"made up {i}" for i in range(60)]
 _RELATIVES = {"cora_ml": "cora"}  # they share papers, and so a fold
 _DRAWS = {1: 6, 5: 4, 20: 3, 60: 1}  # for each budget
 _UNTESTED = 3  # with one label a class, none can be held out and all rests on this table
+_STEPS, _RIDGE = 6, 0.0005
 _SCORED = 400  # nodes of each fit
 
 
@@ -116,10 +116,14 @@ def record(source: str) -> Iterator[GraphRecord]:
                 )
 
 
+def _all_records(source: str) -> list[GraphRecord]:
+    with warnings.catch_warnings(action="ignore"):
+        return list(record(source))
+
+
 def fit(records: list[GraphRecord]) -> newton.Table:
-    """Return the table that suits these records, starting from zeros."""
-    start = {name: dict.fromkeys(line, 0.0) for name, line in defaults.TABLES[TABLE].items()}
-    return newton.minimize(start, partial(newton.normal_equations, records=records), 12, 0.0005)
+    """Return the table that suits these records, starting from the one in the file."""
+    return newton.minimize(defaults.TABLES[TABLE], partial(equations, records), _STEPS, _RIDGE)
 
 
 def _fold(source: str) -> int:
@@ -127,11 +131,11 @@ def _fold(source: str) -> int:
     return [*GRAPHS, *MADE_UP].index(source) % 3
 
 
-def report(records: list[GraphRecord], tables: list[newton.Table]) -> None:
+def report(records: list[GraphRecord], by_fold: list[newton.Table]) -> None:
     """Print the accuracy at the true shares, where each fold has its own table."""
     found = defaultdict(list)
     for own in records:
-        lines = tables[_fold(own.source)].items()
+        lines = by_fold[_fold(own.source)].items()
         settings = {s: sum(c * own.traits.get(t, 1) for t, c in line.items()) for s, line in lines}
         n = len(own.truth)
         probabilities = own.residuals_near(settings)(settings).reshape(n, -1) * np.sqrt(n)
@@ -142,22 +146,12 @@ def report(records: list[GraphRecord], tables: list[newton.Table]) -> None:
         print(f"{source:<20}{situation:<14}{np.mean(accuracies):.1f}")
 
 
-def save(table: newton.Table) -> None:
-    """Write the table over the one in defaults.toml."""
-    text = f'["{TABLE}"]\n'
-    for name, line in table.items():
-        text += f'"{name}" = {{ {", ".join(f"{t} = {c}" for t, c in line.items())} }}\n'
-    path = Path(defaults.__file__).with_suffix(".toml")
-    path.write_text(re.sub(rf'\["{TABLE}"\]\n(".*\n)*', text, path.read_text()))
-
-
 if __name__ == "__main__":
     options = ArgumentParser(description=__doc__)
     options.add_argument("--cross-validate", action="store_true", help="by data set")
     cross_validate = options.parse_args().cross_validate
-    with warnings.catch_warnings(action="ignore"):
-        records = [own for source in (*GRAPHS, *MADE_UP) for own in record(source)]
-    save(table := fit(records))
+    records = [own for made in parallel(_all_records, [*GRAPHS, *MADE_UP]) for own in made]
+    tables.write(None, TABLE, table := fit(records))
     report(records, [table] * 3)
     if cross_validate:
         report(records, [fit([r for r in records if _fold(r.source) != i]) for i in range(3)])

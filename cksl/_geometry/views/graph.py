@@ -22,6 +22,8 @@ from cksl._types import Array
 
 # (t, m, noise): from a few edges around each label to whole clusters of thousands of rows.
 FILTERS = {"near": (0.1, 4, 0.3), "peaked": (0.01, 2, 0.03), "far": (0.015, 4, 0.3)}
+# With much noise every label pulls alike, as in Poisson learning, however many edges it has.
+HUB_FILTERS = FILTERS | {"even": (0.03, 2, 10)}
 COARSE_NOISE = 0.03
 _DEGREE = 64  # leaves the square root of each filter within 3% of its peak
 _DOUBLE_NODES = 512  # past this, sweeps are most of a fit, and float32 halves their time
@@ -33,15 +35,21 @@ _SOURCES = {4000: 512, 10_000: 200, 30_000: 64, 100_000: 64, 300_000: 32}
 class GraphView(View):
     """The view of a ``graph`` whose nodes have this relative ``density``, between 0 and 1.
 
-    ``interpolate`` makes a predictor of new rows from the scores of the nodes.
+    ``interpolate`` makes a predictor of new rows from the scores of the nodes. A graph with
+    ``hubs`` has very unequal degrees, as users' own graphs do.
     """
 
     spreads = True
 
     def __init__(
-        self, graph: Graph, density: Array, interpolate: Callable[[Array], Predictor]
+        self,
+        graph: Graph,
+        density: Array,
+        interpolate: Callable[[Array], Predictor],
+        hubs: bool = False,
     ) -> None:
-        self.interpolate = interpolate
+        self.interpolate, self.filters = interpolate, HUB_FILTERS if hubs else FILTERS
+        self.series = np.array([_series(t, m, _DEGREE) for t, m, _ in self.filters.values()])
         self.max_sources = int(np.interp(graph.n, list(_SOURCES), list(_SOURCES.values())))
         self.components = connected_components(graph.matrix, connection="strong")[1]
         # Sweeps wait on memory, so the nodes are renumbered to bring neighbors together.
@@ -64,13 +72,13 @@ class GraphView(View):
         root = 1 / self.inverse_root
         start -= np.outer(root, root @ start / (root @ root))
         wanted, back = np.unique(np.concatenate([nodes, probes]), return_inverse=True)
-        sums = chebyshev.sums(self.operator, start, _series(), wanted)
+        sums = chebyshev.sums(self.operator, start, self.series, wanted)
         sums *= self.inverse_root[wanted, None]
 
         average, (own, probed) = SparseProduct(averaging), np.split(back, [len(nodes)])
         found = {
             name: Covariance(average(values[own]), values[probed], noise)
-            for (name, (*_, noise)), values in zip(FILTERS.items(), sums, strict=True)
+            for (name, (*_, noise)), values in zip(self.filters.items(), sums, strict=True)
         }
         if (modes := self.coarse.slow_modes(classes)) is not None:
             at_sources = averaging @ modes[self.coarse.cells[nodes]]
@@ -85,9 +93,11 @@ class GraphView(View):
         nodes, averaging = support(sources, operator.dtype)
         unreached, nodes = ~self.reached(nodes), self.renumbered[nodes]
         at_nodes = {name: averaging.T @ own for name, own in weights.items()}
-        starts = np.array([at_nodes[name] for name in FILTERS]) * self.inverse_root[nodes, None]
+        starts = (
+            np.array([at_nodes[name] for name in self.filters]) * self.inverse_root[nodes, None]
+        )
         # The weights sum to zero, so the trivial eigenvector is absent without being removed.
-        sums = chebyshev.clenshaw(operator, starts, _series(), nodes)
+        sums = chebyshev.clenshaw(operator, starts, self.series, nodes)
         if (modes := self.coarse.slow_modes(len(offset))) is not None:
             by_cell = operator.cast(modes @ (modes[cells[nodes]].T @ at_nodes["coarse"]))
             steps = by_cell[cells] / self.inverse_root[:, None]
@@ -100,12 +110,8 @@ class GraphView(View):
 
 
 @cache
-def _series() -> Array:
-    """Each filter as the square of a polynomial, so that it is a covariance though cut short."""
-
-    def square(t: float, m: int) -> Array:
-        root = chebyshev.series(lambda x: (t / (1 + t - x)) ** (m / 2), _DEGREE // 2)
-        return chebmul(root, root)
-
-    rows = [square(t, m) for t, m, _ in FILTERS.values()]
-    return np.array([np.pad(row, (0, _DEGREE + 1 - len(row))) for row in rows])
+def _series(t: float, m: int, degree: int) -> Array:
+    """A filter as the square of a polynomial, so that it is a covariance though cut short."""
+    root = chebyshev.series(lambda x: (t / (1 + t - x)) ** (m / 2), degree // 2)
+    square = chebmul(root, root)
+    return np.pad(square, (0, degree + 1 - len(square)))

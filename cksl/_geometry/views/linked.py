@@ -85,7 +85,7 @@ def _edge_views(
     """The views of the edges alone, and how slowly a walk leaves the communities."""
     graph, coordinates = _with_loops(edges), spectral_coordinates(Graph(edges), rng)
     by_name = {
-        "graph": GraphView(graph, np.ones(graph.n), interpolate),
+        "graph": GraphView(graph, np.ones(graph.n), interpolate, hubs=True),
         "spectral": _Derived(coordinates, interpolate, rng),
     }
     # The Rayleigh quotient of the normalized Laplacian.
