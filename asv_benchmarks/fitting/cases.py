@@ -29,7 +29,7 @@ _SITUATIONS = {
     "one label": (3, 0.15),
     "arbitrary counts": (2, 0.06),
     "some classes": (2, 0.08),
-    "another batch": (2, 0.05),
+    "another batch": (2, 0.2),
     "foreign cluster": (1, 0.03),
     "unseen classes": (3, 0.03),
     "suggested": (2, 0.08),

@@ -8,14 +8,14 @@ from asv_benchmarks.fitting.records import DecisionRecord
 from cksl._inference import defaults
 from cksl._inference.accuracy import accuracy_traits
 
-# A little wider than 90%, since the data sets that it is fitted on are fewer than those it meets.
-_QUANTILES = {"low": 0.045, "estimate": 0.5, "high": 0.955}
+_QUANTILES = {"low": 0.05, "estimate": 0.5, "high": 0.95}
 # The interval must hold in these situations by themselves, and they are rare among the cases.
 _STRESS = {
     "equal": 1.5,
     "suggested": 3,
     "unseen classes": 2,
-    "wrong labels": 10,
+    "wrong labels": 25,
+    "another batch": 0.25,
     "foreign cluster": 0,
 }
 
@@ -27,7 +27,7 @@ def observe(record: DecisionRecord, table: str) -> tuple[dict, float, float]:
     hits = decision.logits(record.sample.unlabeled).argmax(axis=1) == record.truth
     accuracy = hits[record.truth >= 0].mean()
     # Wrong labels can be told from overlap only where the classes lie apart.
-    hopeless = record.situation == "wrong labels" and accuracy < 0.85
+    hopeless = record.situation == "wrong labels" and accuracy < 0.88
     return (
         traits,
         accuracy - start,
@@ -41,7 +41,9 @@ def fit_quantiles(table: Table, observed: list[tuple[dict, float, float]]) -> Ta
 
     def line(end: str) -> dict[str, float]:
         X = [[own[name] for name in table[end]] for own in traits]
-        model = QuantileRegressor(quantile=_QUANTILES[end], alpha=1e-5, fit_intercept=False)
+        model = QuantileRegressor(
+            quantile=_QUANTILES[end], alpha=1e-5, fit_intercept=False, solver="highs-ipm"
+        )
         coefficients = model.fit(X, errors, sample_weight=weights).coef_
         return dict(zip(table[end], np.round(coefficients, 3).tolist(), strict=True))
 

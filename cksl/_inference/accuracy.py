@@ -18,7 +18,7 @@ from cksl._inference.score_sample import ScoreSample
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
 _CHANCE_APART = 0.1  # a random sample's labels seldom avoid each other by more
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
-_CLEAR = 0.02  # the doubt of clusters that vouch for the classes
+_APART = 0.03  # the doubt of clusters that vouch for the classes
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
@@ -42,20 +42,21 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     trust = n / (n + PRIOR_LABELS)
     start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, 1))
 
-    surest = stands_for * (sure >= np.median(sure)) if len(codes) else stands_for
+    # Overlap is missed where the model is unsure. A wrong label is missed however sure it is.
+    sure_misses = float(np.mean(~hits[sure >= np.median(sure)])) if len(codes) else 0
+    anywhere = min(sure_misses / (np.sum(~hits) / max(len(hits), 1) + 0.02), 1)
+    apart, errors = math.exp(-calibration.mixture.doubt / _APART), 1 - start
     return start, {
-        "sampling": math.sqrt((start * (1 - start) + 1 / (n + 10)) / (n + 5)),
-        "untested": (1 - trust) * (start - 1 / len(counts)),
-        "unsure": (1 - trust) * (1 - start),
+        "sampling": math.sqrt((start * errors + 1 / (n + 10)) / (n + 5)),
+        "few_labels": (1 - trust) * math.sqrt(start * errors) * 2 / len(counts),
+        "few_rows": math.sqrt((start * errors + 0.01) / len(scores)),
+        "unsure": (1 - trust) * errors,
         "harder": trust * (confidence - stands_for @ sure),
-        "alone": start * np.count_nonzero(counts == 1) / len(counts),
-        # Where the classes lie apart, misses among the surest labels are wrong labels.
-        "mislabeled": trust * (surest @ ~hits) * max(calibration.traits["separation"], 0) ** 2,
-        "stray": trust * stands_for @ (predicted[np.arange(len(codes)), codes] < 0.1 * sure),
-        "apart": calibration.traits["apart"] * start,
-        "chosen": max(-(sample.apart or 0), 0) * (1 - start),
-        "clear": calibration.mixture.clear(_CLEAR) * (1 - start),
-        "shifted": calibration.traits["shifted"] * start,
+        "chosen": max(-(sample.apart or 0), 0) * errors,
+        "clear": calibration.mixture.clear(_APART) * errors,
+        "separated": trust * max(calibration.traits["separation"], 0) * errors,
+        "sure_misses": trust * sure_misses * start,
+        "mislabeled": trust * apart * anywhere * errors,
     }
 
 
