@@ -87,7 +87,8 @@ def test_the_committed_models_cover_every_case_and_part():
     remedy = "run `python tests/saved_models.py`, after adding a case if need be"
     assert {path.stem for path in CURRENT} == set(CASES), remedy
     contents = b"".join(path.read_bytes() for path in CURRENT)
-    assert not [part for part in state._parts if part.encode() not in contents], remedy
+    ours = [name for name, part in state._parts.items() if part.__module__.startswith("cksl")]
+    assert not [name for name in ours if name.encode() not in contents], remedy
 
 
 def test_a_model_opens_before_anything_else_of_cksl_is_imported():

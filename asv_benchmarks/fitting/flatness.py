@@ -27,7 +27,7 @@ CONSTANTS = {
     "_inference.weights": "HIT_SHARPNESS",
     "_inference.ensemble": "RADIUS",
     "_inference.mixture": "STEPS LABEL_WEIGHT OUTLYING",
-    "_inference.calibration": "COUNTED_LABELS UNLIKE_RANDOM",
+    "_inference.calibration": "ALWAYS_CLEAR COUNTED_LABELS UNLIKE_RANDOM",
 }
 
 

@@ -16,7 +16,10 @@ from cksl._inference.decision import Decision
 from cksl._inference.score_sample import ScoreSample
 
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
-_CHANCE_APART = 0.1  # a random sample's labels seldom avoid each other by more
+_CHANCE_APART, _GAP = (
+    0.03,
+    0.003,
+)  # the doubt of clusters that lie apart, and of those with a wide gap
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
@@ -52,8 +55,7 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
         "few_rows": math.sqrt((start * errors + 0.01) / len(scores)),
         "unsure": (1 - trust) * errors,
         "harder": trust * (confidence - stands_for @ sure),
-        "chosen": max(-(sample.apart or 0), 0) * errors,
-        "clear": calibration.mixture.clear(_APART) * errors,
+        "gap": trust * math.exp(-calibration.mixture.doubt / _GAP) * errors,
         "separated": trust * max(calibration.traits["separation"], 0) * errors,
         "sure_misses": trust * sure_misses * start,
         "mislabeled": trust * apart * anywhere * errors,

@@ -22,6 +22,7 @@ from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
+ALWAYS_CLEAR = 0.04  # over the number of classes: so little doubt outweighs any sign of the shares
 _GAP = 0.001  # the doubt of clusters that have a wide gap between them
 _LEAST_ROWS = 2.5  # in each of those
 _CORRECTIONS = 3
@@ -110,7 +111,7 @@ class Calibration:
             change += min(max((slope - stiffness * change) / (curvature + stiffness), -1.5), 1)
             found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)
 
-        rest = 1 - mixture.clear(math.exp(settings["clear"]))
+        rest = 1 - mixture.clear(math.exp(settings["clear"]) + ALWAYS_CLEAR / len(shares))
         rest /= 1 + math.exp(settings.get("trust", -math.inf))
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights

@@ -74,9 +74,7 @@ class GraphProblem(Problem[Pairwise]):
         """The result that has these scores, and gives a new row the mean of its neighbors'."""
         nodes = self.geometry.nodes
         predictor = nodes.matching(scores, self.labeled, self.geometry.average(scores))
-        unlabeled = np.c_[scores, np.ones(len(scores))]
-        unlabeled[self.labeled] = 0
-        sums = self.geometry.matrix.product(unlabeled)
+        sums = self.geometry.matrix.product(np.c_[scores, np.ones(len(scores))])
         smoothed = np.divide(
             sums[:, :-1], sums[:, -1:], out=np.array(scores, float), where=sums[:, -1:] > 0
         )

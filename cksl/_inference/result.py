@@ -28,7 +28,7 @@ class Result(NamedTuple):
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None
     place: Predictor | None = None  # gives new rows their coordinates in the layout
-    smoothed: Array | None = None  # the unlabeled neighbors' mean score, if labels make spikes
+    smoothed: Array | None = None  # the neighbors' mean score, where labels make spikes
     given_graph: bool = False  # whether the user gave the graph, as sparse affinities
     dense: bool = False  # whether the scores cost n², beside which the decision is free
     radius: float | None = None  # in median distances; past it the decision squashes the scores
