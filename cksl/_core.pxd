@@ -33,7 +33,8 @@ cdef extern from "loops.h" nogil:
         void panel_product(const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
                            void *, Py_ssize_t, void *) nogil
         void sparse_product(const int64_t *, const int32_t *, const void *, Py_ssize_t, Py_ssize_t,
-                            const void *, void *, Py_ssize_t, double, double, double) nogil
+                            const void *, Py_ssize_t, void *, Py_ssize_t, double, double,
+                            double) nogil
         void subtract_rank_two(const void *, const void *, void *, Py_ssize_t, Py_ssize_t,
                                double) nogil
         double orthonormalize(void *, const void *, Py_ssize_t, double *) nogil

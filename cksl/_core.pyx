@@ -119,4 +119,4 @@ def sparse_product(const int64_t[::1] indptr, const int32_t[::1] indices, const 
     cdef const floating *values = &data[0] if data.shape[0] else NULL
     with nogil:
         loops(&x[0, 0]).sparse_product(&indptr[0], columns, values, start, stop, &x[0, 0],
-                                       &y[0, 0], x.shape[1], a, b, c)
+                                       x.shape[0], &y[0, 0], x.shape[1], a, b, c)

@@ -77,7 +77,7 @@ cdef class Sparse(Product):
 
     cdef int apply(self, void *x, void *y, double a, double b, double c) except -1 nogil:
         loops_for(self.is_double).sparse_product(&self.indptr[0], &self.indices[0], &self.data[0],
-                                                 0, self.n, x, y, self.k, a, b, c)
+                                                 0, self.n, x, self.n, y, self.k, a, b, c)
         if self.uv is not None:
             loops_for(self.is_double).subtract_rank_two(&self.uv[0], x, y, self.n, self.k, a)
         return 0

@@ -66,8 +66,8 @@ typedef struct {
     /* y = a A x + b x + c y on rows [start, stop) of the CSR matrix A. x and y have k columns.
      * A term whose factor is 0 is not read. */
     void (*sparse_product)(const int64_t *indptr, const int32_t *indices, const void *data,
-                           ptrdiff_t start, ptrdiff_t stop, const void *x, void *y, ptrdiff_t k,
-                           double a, double b, double c);
+                           ptrdiff_t start, ptrdiff_t stop, const void *x, ptrdiff_t height,
+                           void *y, ptrdiff_t k, double a, double b, double c);
 
     /* y -= a (u v' + v u') x, where u and v are the rows of `uv`, and x and y are n x k. */
     void (*subtract_rank_two)(const void *uv, const void *x, void *y, ptrdiff_t n, ptrdiff_t k,

@@ -1,6 +1,9 @@
 /* A CSR matrix times a dense one. */
 #include "simd.h"
 
+/* The rows of a larger dense matrix come from main memory, so they are asked for ahead of time. */
+enum { CACHED_BYTES = 1 << 24, LOOKAHEAD = 2 };
+
 /* `vectors` registers of one row of the result, the last of them `tail` lanes wide. */
 INLINE void sparse_row(const int vectors, ptrdiff_t tail, const int32_t *indices, const real *data,
                        ptrdiff_t count, const real *x, ptrdiff_t k, const real *own, real *y,
@@ -40,8 +43,8 @@ INLINE real sparse_dot(const int32_t *indices, const real *data, ptrdiff_t count
 }
 
 static void sparse_product(const int64_t *indptr, const int32_t *indices, const void *data,
-                           ptrdiff_t start, ptrdiff_t stop, const void *x_, void *y_, ptrdiff_t k,
-                           double a, double b, double c)
+                           ptrdiff_t start, ptrdiff_t stop, const void *x_, ptrdiff_t height,
+                           void *y_, ptrdiff_t k, double a, double b, double c)
 {
     const real *x = x_;
     real *y = y_;
@@ -57,7 +60,13 @@ static void sparse_product(const int64_t *indptr, const int32_t *indices, const 
     sparse_row(vectors, tail, indices + indptr[i], (const real *)data + indptr[i],                \
                indptr[i + 1] - indptr[i], x + j, k, b ? x + i * k + j : x, y + i * k + j,         \
                (real)a, (real)b, (real)c)
-    for (ptrdiff_t i = start; i < stop; i++)
+    const int uncached = height * k * (ptrdiff_t)sizeof(real) > CACHED_BYTES;
+    for (ptrdiff_t i = start; i < stop; i++) {
+        if (uncached && i + LOOKAHEAD < stop)
+            for (int64_t e = indptr[i + LOOKAHEAD]; e < indptr[i + LOOKAHEAD + 1]; e++) {
+                PREFETCH(x + indices[e] * k);
+                PREFETCH(x + indices[e] * k + k - 1);
+            }
         for (ptrdiff_t j = 0; j < k; j += 4 * LANES) {
             const ptrdiff_t left = k - j;
             if (left >= 4 * LANES)
@@ -71,5 +80,6 @@ static void sparse_product(const int64_t *indptr, const int32_t *indices, const 
             else
                 ROW(1, left);
         }
+    }
 #undef ROW
 }

@@ -27,7 +27,8 @@ def best_times(*jobs: Job, seconds: float = 1.0, rounds: int = 3) -> list[float]
 def _turn(job: Job) -> float:
     """A quick job repeats until the idle BLAS threads of the one before it have gone to sleep."""
     times: list[float] = []
-    while len(times) < _LEAST_RUNS or sum(times) < 0.15:
+    end = time.perf_counter() + 0.15
+    while len(times) < _LEAST_RUNS or time.perf_counter() < end:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

@@ -85,8 +85,7 @@ def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> 
             views = build(table.dtype, np.random.default_rng(seeds[i]))
         return views
 
-    # Each step on a large table keeps all the threads busy by itself.
-    first, second = parallel_map(in_space, range(2), quick=table.n > _FITTING_ROWS)
+    first, second = parallel_map(in_space, range(2))
     reduced = [first.reduced, second.reduced]
     layout = Layout.fitted([first.components, second.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)

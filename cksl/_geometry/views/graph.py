@@ -16,6 +16,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from cksl._geometry.predictors import Predictor
 from cksl._geometry.views.base import Covariance, View, support
 from cksl._geometry.views.coarse import CoarseGraph
+from cksl._input.rows import with_data
 from cksl._linalg.operators.graph import Graph, SparseProduct
 from cksl._linalg.solvers import chebyshev
 from cksl._types import Array
@@ -58,7 +59,8 @@ class GraphView(View):
         self.inverse_root = graph.cast(1 / np.sqrt(graph.degrees()))
         self.operator = graph.rescaled(self.inverse_root)
         if graph.n > _DOUBLE_NODES:
-            self.operator = Graph(self.operator.matrix.astype(np.float32))
+            matrix = self.operator.matrix
+            self.operator = Graph(with_data(matrix, matrix.data.astype(np.float32, copy=False)))
         self.coarse = CoarseGraph.of(graph, density[order])
 
     def reached(self, nodes: Array) -> Array:
