@@ -15,7 +15,7 @@ from cksl import _core
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.base import Covariance, View, support
-from cksl._geometry.views.spaces import Space
+from cksl._geometry.views.spaces import Space, arcsinh
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
 from cksl._runtime.state import saved
@@ -47,7 +47,7 @@ class ColumnPicker:
     def __call__(self, rows: Rows) -> Array:
         picked = rows[:, self.columns] if sparse.issparse(rows) else rows.take(self.columns, axis=1)
         z = self.scaler.coordinates(picked).astype(self.factor.dtype, copy=False)
-        return np.arcsinh(z, out=z) * self.factor
+        return arcsinh(z) * self.factor
 
 
 @saved

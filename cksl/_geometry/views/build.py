@@ -85,7 +85,8 @@ def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> 
             views = build(table.dtype, np.random.default_rng(seeds[i]))
         return views
 
-    first, second = parallel_map(in_space, range(2))
+    # The search among many sparse rows outweighs all else, so it gets every thread.
+    first, second = parallel_map(in_space, range(2), quick=table.sparse and table.n > _FITTING_ROWS)
     reduced = [first.reduced, second.reduced]
     layout = Layout.fitted([first.components, second.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)

@@ -104,10 +104,19 @@ def _halfway(rows: Rows, scaler: Scaler, asinh: bool, dtype: Any) -> Rows:
     if not asinh:
         return z
     if scaler.shift is None:
-        return np.arcsinh(z, out=z)
+        return arcsinh(z)
     # Taking away what a zero would become, the same all down a column, keeps the rows sparse.
     shift = scaler.shift.astype(dtype)[z.indices]
     return with_data(z, np.arcsinh(z.data - shift) + np.arcsinh(shift))
+
+
+def arcsinh(z: Array) -> Array:
+    """Overwrite z. NumPy's own function is several times slower, unless it has AVX-512."""
+    root = np.square(z)
+    root += 1
+    np.sqrt(root, out=root)
+    root += abs(z)
+    return np.copysign(np.log(root, out=root), z, out=z)
 
 
 def _standardizing(sample: Summary) -> Scaler:
