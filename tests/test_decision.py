@@ -143,3 +143,17 @@ def test_known_shares_are_met_exactly(seed, k):
     logits, weights, shares = rng.normal(size=(60, k)), *(rng.dirichlet([2] * n) for n in (60, k))
     offsets = match_shares(logits.copy(), weights, shares, firmness=1)
     assert_allclose(weights @ softmax(logits + offsets, axis=1), shares, atol=1e-6)
+
+
+def test_a_small_far_class_is_not_drawn_in_like_a_tail():
+    truth = np.repeat([0, 1], [792, 8])
+    for seed in range(20, 24):
+        X = np.random.default_rng(seed).normal(size=(800, 60)) + truth[:, None] * 2.5
+        assert accuracy(cksl.AutoClassifier(), X, hide_labels(truth, 1), truth) >= 0.99
+
+
+@pytest.mark.parametrize("model", [cksl.QLDSClassifier(1, 0), cksl.LaplacianClassifier()], ids=repr)
+def test_one_kernel_takes_equal_counts_at_their_word(model):
+    for seed in range(6):
+        X, y, _ = blobs((300, 300), labels=10, p=200, distance=2, seed=seed)
+        assert abs(model.fit(X, y).label_distributions_[y < 0, 0].mean() - 0.5) < 0.04

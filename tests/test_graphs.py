@@ -83,6 +83,13 @@ def test_random_edges_do_no_harm(labels):
     assert both > features - 0.015
 
 
+def test_a_graph_that_earns_no_weight_does_not_shape_the_decision():
+    X, y, _, truth = network(clarity=3, labels=25)
+    useless = edges(truth, 0, np.random.default_rng(0))
+    radii = [AutoClassifier().fit(X, y, graph=g)._decision.squash.radius for g in (None, useless)]
+    assert radii[1] == pytest.approx(radii[0], rel=0.2)
+
+
 def test_features_that_are_noise_do_no_harm():
     both, _, graph = accuracies(clarity=0, faithful=0.8, labels=20)
     assert graph > 0.95

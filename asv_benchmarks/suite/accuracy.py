@@ -1,4 +1,4 @@
-"""``AutoClassifier`` on the 34 check tasks, which no default is fitted on, beside the peers.
+"""``AutoClassifier`` on the 34 check tasks, beside the peers.
 
 python -m asv_benchmarks.suite.accuracy [--held-aside] [--tell-shares] [--first-seed 0] [--draws 8]
 """

@@ -79,6 +79,8 @@ class Calibration:
             "given": float(sample.given_graph),
             "apart": max(sample.apart or 0, 0),
         }
+        # One kernel or graph is too poor a witness to overrule equal counts. Several views can.
+        self.heeded = 1 - even if sample.apart is None else 1
         self.counted = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:
@@ -88,7 +90,7 @@ class Calibration:
             logs = np.sum([settings.get(name, 0) * clue for name, clue in self.clues.items()], 0)
             # Classes are often of one size, so faint signs that they are not count for less.
             logs *= logs.var() / (logs.var() + math.exp(settings["faint"]))
-            shares = softmax(logs[None])[0] + 1e-9
+            shares = softmax(self.heeded * logs[None])[0] + 1e-9
             # Many labels that look like a random sample settle the shares by themselves.
             shares += self.counted * (own.counts / own.counts.sum() - shares)
 

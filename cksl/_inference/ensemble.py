@@ -9,6 +9,7 @@ import numpy as np
 from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.views.base import View
 from cksl._geometry.views.build import Views
+from cksl._geometry.views.linked import EDGE_VIEWS
 from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups, fair_order
@@ -24,6 +25,7 @@ _JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
 _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of 70,000 rows
 _SIDE_BY_SIDE_NODES = 16_384  # with more, each view keeps all the threads busy by itself
 _NEGLIGIBLE = 0.015  # a view with less weight is dropped
+_HEEDED = 1 / 3  # the weight from which a given graph shapes the scores
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
 
 
@@ -77,6 +79,9 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     scores = sum(terms[1:], terms[0])
     reached = [view.reached(labeled) for view in by_name.values() if view.spreads]
     both = views.graph_traits is not None and views.layout is not None  # features reach the rest
+    totals = {view: float(own.sum()) for view, own in weights.items()}
+    # A graph that has earned little weight should not change the decision either.
+    by_edges = sum(totals.get(view, 0) for view in EDGE_VIEWS) > _HEEDED
     result = Result(
         nodes.matching(scores, labeled, _sum_of(predictors)),
         nodes,
@@ -85,10 +90,10 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         views.coordinates,
         HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
         views.layout,
-        given_graph=views.graph_traits is not None,
-        radius=RADIUS if views.graph_traits is None else GIVEN_GRAPH_RADIUS,
+        given_graph=by_edges,
+        radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
     )
-    return result, {view: float(own.sum()) for view, own in weights.items()}
+    return result, totals
 
 
 def with_graph(usual: dict[str, float], more: dict[str, float], merits: Merits) -> dict[str, float]:

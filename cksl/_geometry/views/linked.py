@@ -36,6 +36,7 @@ from cksl._linalg.operators.graph import Graph
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
+EDGE_VIEWS = ("graph", "spectral", "smoothed", "neighbors")
 ROUNDS, RESTART = 10, 0.1
 NEW_ROW_NEIGHBORS = 15
 MOST_SEARCHED = 300_000  # for more long rows, graphs of the features would be most of the cost
