@@ -35,6 +35,7 @@ PLAIN_AXES, PLAIN_NEIGHBORS = 40, 10
 MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 _PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
+_TOGETHER_ROWS = 500_000  # with more, building both spaces at once takes too much memory
 _DOUBLE_ROWS = 4096  # up to here, float32 would save no time worth having
 _DIGITS = 1e3  # how much longer than its rounding error the typical edge must be
 
@@ -86,7 +87,8 @@ def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> 
         return views
 
     # The search among many sparse rows outweighs all else, so it gets every thread.
-    first, second = parallel_map(in_space, range(2), quick=table.sparse and table.n > _FITTING_ROWS)
+    in_turn = table.n > (_FITTING_ROWS if table.sparse else _TOGETHER_ROWS)
+    first, second = parallel_map(in_space, range(2), quick=in_turn)
     reduced = [first.reduced, second.reduced]
     layout = Layout.fitted([first.components, second.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)
