@@ -62,6 +62,8 @@ class CoarseGraph:
 
 def _nearest_seed(graph: Graph, seeds: Array) -> Array:
     """Number the rows by their nearest seed; rows that no seed reaches share one more cell."""
-    lengths = with_data(graph.matrix, np.float64(graph.matrix.data**-0.5))  # or SciPy sorts a copy
+    lengths = with_data(
+        graph.matrix, (graph.matrix.data**-0.5).astype(float)
+    )  # or SciPy sorts a copy
     nearest = dijkstra(lengths, indices=seeds, min_only=True, return_predecessors=True)[2]
     return np.unique(nearest, return_inverse=True)[1]

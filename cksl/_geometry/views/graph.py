@@ -115,5 +115,5 @@ class GraphView(View):
 def _series(t: float, m: int, degree: int) -> Array:
     """A filter as the square of a polynomial, so that it is a covariance though cut short."""
     root = chebyshev.series(lambda x: (t / (1 + t - x)) ** (m / 2), degree // 2)
-    square = chebmul(root, root)
+    square: Array = chebmul(root, root)
     return np.pad(square, (0, degree + 1 - len(square)))
