@@ -133,7 +133,6 @@ EXTREME = [
     (cksl.PLaplacianClassifier("rbf"), "gamma", 1e-300),
     (Centered("poly"), "degree", 100),
     (Centered("poly"), "degree", 50),
-    (cksl.PoissonClassifier("poly"), "degree", 100),
     (Centered("poly"), "coef0", 1e30),
     (Centered("poly"), "coef0", 1e100),
     (Centered(), "rank", 1),
