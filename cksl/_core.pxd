@@ -25,8 +25,9 @@ cdef extern from "loops.h" nogil:
         bint standardize(const void *, Py_ssize_t, Py_ssize_t, const void *, const void *, double,
                          void *) nogil
         void few_dots(const void *, Py_ssize_t, Py_ssize_t, const void *, Py_ssize_t, void *) nogil
-        void manhattan(const void *, const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
-                       Py_ssize_t, void *) nogil
+        void arcsinh(void *, Py_ssize_t) nogil
+        void laplace(const void *, const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
+                     Py_ssize_t, void *) nogil
         void rbf(void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, const void *,
                  double) nogil
         void softmax(void *, Py_ssize_t, Py_ssize_t) nogil
@@ -39,6 +40,8 @@ cdef extern from "loops.h" nogil:
                                double) nogil
         double orthonormalize(void *, const void *, Py_ssize_t, double *) nogil
         double descend(void *, void *, void *, const void *, Py_ssize_t, double) nogil
+        void class_means(const void *, const void *, const void *, Py_ssize_t, Py_ssize_t, void *,
+                         void *) nogil
         void select(const void *, Py_ssize_t, Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *,
                     const void *, bint, const cksl_nearest *) nogil
         void scan_cell(const cksl_cells *, Py_ssize_t, const void *, const int32_t *, Py_ssize_t,

@@ -67,15 +67,22 @@ def few_dots(const floating[:, ::1] rows, const floating[:, ::1] vectors, floati
                                     vectors.shape[0], &out[0, 0])
 
 
-def manhattan(const floating[:, ::1] rows, const floating[:, ::1] weights,
-              const floating[:, ::1] centers, floating[:, ::1] out):
-    """Set out[i, c] = Σ_j weights[i, j] |rows[i, j] − centers[j, c]|."""
+def arcsinh(floating[::1] values):
+    """Overwrite values, whose squares must be finite, with their asinh."""
+    if values.shape[0]:
+        with nogil:
+            loops(&values[0]).arcsinh(&values[0], values.shape[0])
+
+
+def laplace(const floating[:, ::1] rows, const floating[:, ::1] weights,
+            const floating[:, ::1] centers, floating[:, ::1] out):
+    """Set out[i, c] = exp(−Σ_j weights[i, j] |rows[i, j] − centers[j, c]|)."""
     cdef Py_ssize_t n = rows.shape[0], p = rows.shape[1], stride = p * (weights.shape[0] > 1)
     assert p == weights.shape[1] == centers.shape[0] and weights.shape[0] in (1, n)
     assert (out.shape[0], out.shape[1]) == (n, centers.shape[1])
     with nogil:
-        loops(&rows[0, 0]).manhattan(&rows[0, 0], &weights[0, 0], stride, n, p, &centers[0, 0],
-                                     centers.shape[1], &out[0, 0])
+        loops(&rows[0, 0]).laplace(&rows[0, 0], &weights[0, 0], stride, n, p, &centers[0, 0],
+                                   centers.shape[1], &out[0, 0])
 
 
 def rbf(floating[:, :] tile, const floating[::1] row_norms, const floating[::1] col_norms,

@@ -1,6 +1,6 @@
-"""Whole iterations without the GIL: Chebyshev recurrences, conjugate gradients and Lanczos.
+"""Whole iterations without the GIL: Chebyshev, conjugate gradients, Lanczos and Sinkhorn.
 
-Each takes its matrix A as a ``Product``. A ``Sparse`` one never returns to Python, but to report
+The solvers take their matrix A as a ``Product``. A ``Sparse`` one never returns to Python, but to report
 progress and let Ctrl-C act. A ``Callback`` serves any matrix whose product outweighs a call.
 """
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
 from cython cimport floating
+from libc.math cimport fabs, pow
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -244,3 +245,29 @@ def lanczos(Product A, floating[:, :, ::1] pair, double[:, ::1] entries, Py_ssiz
             pause(j - first, None, 0)
             j += 1
     return j, exhausted
+
+
+def sinkhorn(const double[:, ::1] odds, const double[::1] weights, const double[::1] shares,
+             double power, Py_ssize_t steps):
+    """Return a factor for each class's row of ``odds``, so that its mean probability is its share.
+
+    Each step raises the factors to ``power``. It stops early once every share is met.
+    """
+    cdef Py_ssize_t c, _step, k = odds.shape[0], n = odds.shape[1]
+    assert (k, n) == (shares.shape[0], weights.shape[0])
+    cdef double[::1] factors = np.power(shares, power), means = np.empty(k), scratch = np.empty(n)
+    cdef double error, largest
+    with nogil:
+        for _step in range(steps):
+            loops_for(True).class_means(&odds[0, 0], &weights[0], &factors[0], k, n, &scratch[0],
+                                        &means[0])
+            error = largest = 0
+            for c in range(k):
+                error = max(error, fabs(means[c] * factors[c] - shares[c]))
+                factors[c] = pow(shares[c] / means[c], power)
+                largest = max(largest, factors[c])
+            for c in range(k):  # shares that the odds rule out would drive them out of range
+                factors[c] = max(factors[c] / largest, 1e-100)
+            if error < 1e-8:
+                break
+    return np.asarray(factors)

@@ -1,10 +1,12 @@
-/* The RBF kernel and the softmax, on an exponential that vectorizes. */
+/* Two kernels, the softmax and asinh, on an exponential and a logarithm that vectorize. */
 #include "simd.h"
 
 #if BITS == 64
-enum { MANTISSA = 52, BIAS = 1023, DEGREE = 13, FLOOR = -690 };
+enum { MANTISSA = 52, BIAS = 1023, DEGREE = 13, LOG_TERMS = 10, FLOOR = -690 };
+#define ROOT sqrt
 #else
-enum { MANTISSA = 23, BIAS = 127, DEGREE = 7, FLOOR = -80 };
+enum { MANTISSA = 23, BIAS = 127, DEGREE = 7, LOG_TERMS = 5, FLOOR = -80 };
+#define ROOT sqrtf
 #endif
 
 /* exp(x) for x <= 0, as 2^m exp(r) with |r| <= ln(2)/2, where the Taylor series reaches full
@@ -32,6 +34,65 @@ INLINE real exp_of_negative(real x)
     bits = (bits + BIAS) << MANTISSA;
     memcpy(&power, &bits, sizeof bits);
     return x > FLOOR ? series * power : 0;
+}
+
+/* log(x) for x >= 1, as m ln(2) + 2 atanh(s), where x / 2^m = (1 + s) / (1 - s) lies within a
+ * factor of sqrt(2) of 1. */
+INLINE real log_from_one(real x)
+{
+    const real wider = x * (real)1.4142135623730950488, rounder = (real)((word)1 << MANTISSA);
+    word bits, exponent, counter;
+    real m, near_one;
+    memcpy(&bits, &x, sizeof bits);
+    memcpy(&exponent, &wider, sizeof bits);
+    memcpy(&counter, &rounder, sizeof bits); /* its last bits count in ones */
+    exponent = (exponent >> MANTISSA) - BIAS;
+    bits -= exponent << MANTISSA;
+    counter += exponent;
+    memcpy(&near_one, &bits, sizeof bits);
+    memcpy(&m, &counter, sizeof bits);
+
+    const real s = (near_one - 1) / (near_one + 1);
+    real series = 0;
+    for (int i = LOG_TERMS - 1; i >= 0; i--)
+        series = series * (s * s) + (real)2 / (2 * i + 1);
+    return (m - rounder) * (real)0.69314718055994530942 + s * series;
+}
+
+static void arcsinh(void *values, ptrdiff_t count)
+{
+    real *z = values;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const real size = log_from_one((real)fabs(z[i]) + ROOT(z[i] * z[i] + 1));
+        z[i] = z[i] < 0 ? -size : size;
+    }
+}
+
+/* No matrix product gives city-block distances, so BLAS cannot help. */
+static void laplace(const void *table, const void *weights, ptrdiff_t weights_stride,
+                    ptrdiff_t rows, ptrdiff_t p, const void *centers, ptrdiff_t count, void *out)
+{
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        const real *row = (const real *)table + i * p;
+        const real *weight = (const real *)weights + i * weights_stride;
+        real *result = (real *)out + i * count;
+        for (ptrdiff_t c = 0; c < count; c += 4 * LANES) {
+            ptrdiff_t used[4];
+            vec sums[4] = {0};
+            for (int v = 0; v < 4; v++)
+                used[v] = c + v * LANES < count ? least(LANES, count - c - v * LANES) : 0;
+            for (ptrdiff_t j = 0; j < p; j++)
+                for (int v = 0; v < 4 && weight[j] != 0; v++) {
+                    const real *column = (const real *)centers + j * count + c + v * LANES;
+                    const vec difference = load_first(column, used[v]) - row[j];
+                    sums[v] -= weight[j] * larger(difference, -difference);
+                }
+            for (int v = 0; v < 4; v++)
+                store_first(result + c + v * LANES, sums[v], used[v]);
+        }
+        for (ptrdiff_t c = 0; c < count; c++)
+            result[c] = exp_of_negative(result[c]);
+    }
 }
 
 static void rbf(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols, const void *row_norms,

@@ -3,7 +3,6 @@
 
 #include "cells.h"
 #include "exponentials.h"
-#include "manhattan.h"
 #include "neighbors.h"
 #include "panel.h"
 #include "rows.h"
@@ -15,7 +14,8 @@ const cksl_loops TABLE = {
     .squared_distances = squared_distances,
     .standardize = standardize,
     .few_dots = few_dots,
-    .manhattan = manhattan,
+    .arcsinh = arcsinh,
+    .laplace = laplace,
     .rbf = rbf,
     .softmax = softmax,
     .panel_product = panel_product,
@@ -23,6 +23,7 @@ const cksl_loops TABLE = {
     .subtract_rank_two = subtract_rank_two,
     .orthonormalize = orthonormalize,
     .descend = descend,
+    .class_means = class_means,
     .select = select_nearest,
     .scan_cell = scan_cell,
     .choose_cells = choose_cells,

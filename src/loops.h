@@ -46,10 +46,13 @@ typedef struct {
     void (*few_dots)(const void *table, ptrdiff_t rows, ptrdiff_t cols, const void *vectors,
                      ptrdiff_t k, void *out);
 
-    /* out[i, c] = sum over j of weights[i, j] |table[i, j] - centers[j, c]|. With a stride of 0,
-     * all rows share one row of weights. */
-    void (*manhattan)(const void *table, const void *weights, ptrdiff_t weights_stride,
-                      ptrdiff_t rows, ptrdiff_t p, const void *centers, ptrdiff_t count, void *out);
+    /* Overwrite values, whose squares must be finite, with their asinh. */
+    void (*arcsinh)(void *values, ptrdiff_t count);
+
+    /* out[i, c] = exp(-sum over j of weights[i, j] |table[i, j] - centers[j, c]|). With a stride
+     * of 0, all rows share one row of weights. */
+    void (*laplace)(const void *table, const void *weights, ptrdiff_t weights_stride,
+                    ptrdiff_t rows, ptrdiff_t p, const void *centers, ptrdiff_t count, void *out);
 
     /* Turn dot products into exp(-gamma |a - b|^2), in place. */
     void (*rbf)(void *tile, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t cols,
@@ -80,6 +83,11 @@ typedef struct {
     /* One step of conjugate gradients along p, given its `image` and |r|^2 as `square`. Update x,
      * r and p, of n values each, and return the new |r|^2, or -1 if no step is possible. */
     double (*descend)(void *x, void *r, void *p, const void *image, ptrdiff_t n, double square);
+
+    /* means[c] = sum over i of weights[i] odds[c, i] / (factors . odds[:, i]), where odds is k x n:
+     * one step of Sinkhorn's iteration. scratch holds n values. */
+    void (*class_means)(const void *odds, const void *weights, const void *factors, ptrdiff_t k,
+                        ptrdiff_t n, void *scratch, void *means);
 
     /* Offer a tile of dot products, which starts at (row, col), to the lists of its rows, and if
      * `mutual` of its columns too. A mutual tile on the diagonal is read only below it. */

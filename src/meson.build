@@ -4,8 +4,10 @@ cc = meson.get_compiler('c')
 clang_cl = cc.get_id() == 'clang-cl'
 gnu = clang_cl ? '/clang:' : ''
 
-# ISO C mode turns fused multiply-add off, and trapping math keeps a clamp from vectorizing.
-loop_flags = cc.get_supported_arguments(gnu + '-ffp-contract=fast', gnu + '-fno-trapping-math')
+# ISO C mode turns fused multiply-add off. Traps keep a clamp from vectorizing, and errno a root.
+loop_flags = cc.get_supported_arguments(
+  gnu + '-ffp-contract=fast', gnu + '-fno-trapping-math', gnu + '-fno-math-errno',
+)
 
 levels = {'baseline': []}
 dispatch_flags = []

@@ -94,12 +94,17 @@ INLINE __m256i first_lanes(ptrdiff_t count)
 
 INLINE vec load_first(const real *from, ptrdiff_t count)
 {
+    if (__builtin_constant_p(count) && count == LANES)
+        return load(from);
     return INTRINSIC(_mm256_maskload)(from, first_lanes(count));
 }
 
 INLINE void store_first(real *to, vec v, ptrdiff_t count)
 {
-    INTRINSIC(_mm256_maskstore)(to, first_lanes(count), v);
+    if (__builtin_constant_p(count) && count == LANES) /* a masked store is slow on AMD's cores */
+        store(to, v);
+    else
+        INTRINSIC(_mm256_maskstore)(to, first_lanes(count), v);
 }
 
 INLINE real sum(vec v)

@@ -73,6 +73,8 @@ static void sparse_product(const int64_t *indptr, const int32_t *indices, const 
                 ROW(4, LANES);
             else if (left > 3 * LANES)
                 ROW(4, left - 3 * LANES);
+            else if (left == 2 * LANES)
+                ROW(2, LANES);
             else if (left > 2 * LANES)
                 ROW(3, left - 2 * LANES);
             else if (left > LANES)

@@ -69,6 +69,21 @@ static double orthonormalize(void *image_, const void *q_, ptrdiff_t n, double *
     return beta;
 }
 
+static void class_means(const void *odds_, const void *weights, const void *factors, ptrdiff_t k,
+                        ptrdiff_t n, void *scratch, void *means)
+{
+    const real *restrict odds = odds_;
+    real *restrict totals = scratch;
+    memset(totals, 0, n * sizeof(real));
+    for (ptrdiff_t c = 0; c < k; c++)
+        for (ptrdiff_t i = 0; i < n; i++)
+            totals[i] += ((const real *)factors)[c] * odds[c * n + i];
+    for (ptrdiff_t i = 0; i < n; i++)
+        totals[i] = ((const real *)weights)[i] / totals[i];
+    for (ptrdiff_t c = 0; c < k; c++)
+        ((real *)means)[c] = (real)dot(totals, odds + c * n, n);
+}
+
 /* Up to two registers of columns, the second `more` lanes wide. */
 INLINE void rank_two_columns(const real *u, const real *v, const real *x, real *y, ptrdiff_t n,
                              ptrdiff_t k, real a, ptrdiff_t used, ptrdiff_t more)

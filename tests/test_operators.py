@@ -120,14 +120,23 @@ def test_softmax(shape, dtype):
 @dtypes
 @pytest.mark.parametrize("count", [1, 15, 16, 17, 70])
 @pytest.mark.parametrize("shared", [True, False])
-def test_manhattan(count, shared, dtype):
+def test_laplace_kernel(count, shared, dtype):
     rng = np.random.default_rng(0)
     rows, centers = (rng.standard_normal(shape).astype(dtype) for shape in ((9, 5), (5, count)))
     weights = np.maximum(rng.standard_normal((1 if shared else 9, 5)), 0).astype(dtype)
     found = np.empty((9, count), dtype)
-    _core.manhattan(rows, weights, centers, found)
-    expected = (weights[:, :, None] * abs(rows[:, :, None] - centers)).sum(axis=1)
+    _core.laplace(rows, weights, centers, found)
+    expected = np.exp(-(weights[:, :, None] * abs(rows[:, :, None] - centers)).sum(axis=1))
     np.testing.assert_allclose(found, expected, rtol=20 * np.finfo(dtype).eps)
+
+
+@dtypes
+def test_arcsinh(dtype):
+    sizes = np.r_[0, np.geomspace(1e-9, 1e15, 997)]
+    values, eps = np.r_[sizes, -sizes].astype(dtype), np.finfo(dtype).eps
+    expected = np.arcsinh(values.astype(float))
+    _core.arcsinh(values)
+    np.testing.assert_allclose(values, expected, rtol=2 * eps, atol=2 * eps)
 
 
 @pytest.mark.parametrize("n", [9, PANEL, 2 * PANEL + 5])

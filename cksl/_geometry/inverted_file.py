@@ -12,6 +12,7 @@ Memory is a copy of the points.
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ EXACT = math.inf  # the reach of the exact search
 EXACT_POINTS = 16_384  # up to here the search is exact
 _MISSES_PER_DOUBLING = 0.01  # beyond, the share of wrong neighbors that is allowed grows from 0,
 _MOST_MISSES = 0.04  # so that no size changes the answer at a stroke
+_ROUGH_MISSES = 0.3  # where any points nearby will do
 _AS_NEAR = 1.01  # in squared distance: a point this close to the true k-th neighbor is no miss
 _REACHES = [*np.geomspace(0.1, 10, 127).tolist(), EXACT]
 _CHECKED = 512  # points in the sample; they tell the share of misses to within a fifth
@@ -76,7 +78,7 @@ class InvertedFile:
     def __init__(self, rows: Array) -> None:
         self.centers: Cells | None = None
         self.rows, self.homes = rows, np.zeros(len(rows), np.int32)
-        self._plans: dict[int, Plan] = {}
+        self._plans: dict[tuple[int, bool], Plan] = {}
         count = 1
         if len(rows) > max(_FILED_POINTS, min(_FILED_PER_COLUMN * rows.shape[1], EXACT_POINTS)):
             count = round(_CELLS_PER_ROOT * math.sqrt(len(rows)))
@@ -94,11 +96,16 @@ class InvertedFile:
             self._spacing = adjacent.sum(axis=1) / _ADJACENT
         self.cells = Cells(rows, self.homes, count)
 
-    def plan(self, k: int) -> Plan:
+    def plan(self, k: int, rough: bool = False) -> Plan:
         """The least reach at which a sample of the points has few enough wrong neighbors."""
-        if k not in self._plans:
-            self._plans[k] = self._measure(k) if len(self.rows) > EXACT_POINTS else Plan(EXACT, 1)
-        return self._plans[k]
+        if len(self.rows) <= EXACT_POINTS:
+            return Plan(EXACT, 1)
+        if (k, rough) not in self._plans:
+            usual = min(
+                _MISSES_PER_DOUBLING * math.log2(len(self.rows) / EXACT_POINTS), _MOST_MISSES
+            )
+            self._plans[k, rough] = self._measure(k, _ROUGH_MISSES if rough else usual)
+        return self._plans[k, rough]
 
     def search(self, queries: Array, k: int, reach: float) -> Found:
         """The k nearest points to each query."""
@@ -106,21 +113,34 @@ class InvertedFile:
 
     def among_themselves(self, k: int, reach: float) -> Found:
         """The k nearest other points to each point."""
-        n = len(self.rows)
+        return self._by_homes(lambda own: self._others(own, k, reach)[0], self.cells.order, k)
+
+    def search_many(self, queries: Array, k: int, reach: float) -> Found:
+        """As ``search``, on all threads."""
+        homes = (
+            np.zeros(len(queries), np.int32)
+            if self.centers is None
+            else _assign(queries, self.centers)
+        )
+        return self._by_homes(
+            lambda own: self._search(queries[own], k, reach, homes[own])[0], np.argsort(homes), k
+        )
+
+    def _by_homes(self, search: Callable[[Array], Found], order: Array, k: int) -> Found:
+        """Search in runs of ``order``, since queries from the same cell visit the same others."""
+        n = len(order)
         squares, indices = np.empty((n, k), self.rows.dtype), np.empty((n, k), np.int32)
 
-        def search(span: slice) -> None:
-            own = self.cells.order[span]  # points of the same cell visit the same others
-            squares[own], indices[own] = self._others(own, k, reach)[0]
+        def fill(span: slice) -> None:
+            squares[order[span]], indices[order[span]] = search(order[span])
 
-        parallel_map(search, spans(n, min(_QUERIES, max(n // 16, 256))), "neighbors")
+        parallel_map(fill, spans(n, min(_QUERIES, max(n // 16, 256))), "neighbors")
         return squares, indices
 
-    def _measure(self, k: int) -> Plan:
+    def _measure(self, k: int, allowed: float) -> Plan:
         n, (exact, cost) = len(self.rows), self._sample(k, EXACT)
         if cost * n <= len(self._means):  # in few dimensions, choosing cells is the larger cost
             return Plan(EXACT, cost)
-        allowed = min(_MISSES_PER_DOUBLING * math.log2(n / EXACT_POINTS), _MOST_MISSES)
 
         def suffices(reach: float) -> bool:
             return bool(np.mean(self._sample(k, reach)[0] > _AS_NEAR * exact[:, -1:]) <= allowed)

@@ -44,6 +44,11 @@ class Neighbors:
             return self._reranked(queries, rough, k)
         return self._by_tiles(queries, k)
 
+    def roughly(self, queries: Points, k: int) -> Found:
+        """k points near each of very many short, dense queries. Most are among its k nearest."""
+        file = self._built.file()
+        return file.search_many(self._rows(queries), k, file.plan(k, rough=True).reach)
+
     def among_themselves(self, k: int) -> Found:
         """The k nearest other points to each point."""
         points, own = self.points, np.arange(len(self.points))

@@ -15,7 +15,8 @@ from cksl import _core
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.base import Covariance, View, support
-from cksl._geometry.views.spaces import Space, arcsinh
+from cksl._geometry.views.spaces import Space
+from cksl._input.rows import arcsinh
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
 from cksl._runtime.state import saved
@@ -127,9 +128,9 @@ class ColumnView(View):
 
 
 def _laplace(z: Array, weights: Array, centers: Array) -> Array:
-    distances = np.empty((len(z), centers.shape[1]), z.dtype)
-    _core.manhattan(np.ascontiguousarray(z), weights, centers, distances)
-    return np.exp(np.negative(distances, out=distances), out=distances)
+    kernel = np.empty((len(z), centers.shape[1]), z.dtype)
+    _core.laplace(np.ascontiguousarray(z), weights, centers, kernel)
+    return kernel
 
 
 def _between_class_variances(z: Array, codes: Array, judged: int) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cksl import _iterations
 from cksl._inference.score_sample import ScoreSample
 from cksl._input.rows import softmax
 from cksl._types import Array
@@ -34,12 +35,6 @@ def match_shares(logits: Array, weights: Array, shares: Array, firmness: float =
 
     A ``firmness`` of 1 meets the shares exactly. The logits are destroyed.
     """
-    odds, factors = softmax(logits) + 1e-60, shares**firmness
-    for step in range(_EXACT_STEPS if firmness == 1 else _STEPS):
-        means = weights / (odds @ factors) @ odds
-        if step >= _STEPS and abs(means * factors - shares).max() < 1e-8:
-            break
-        factors = (shares / means) ** firmness
-        if firmness == 1:  # shares that the odds rule out would drive the factors out of range
-            factors = np.maximum(factors / factors.max(), 1e-100)
-    return np.log(factors)
+    odds = np.add(softmax(logits).T, 1e-60, order="C")
+    steps = _EXACT_STEPS if firmness == 1 else _STEPS
+    return np.log(_iterations.sinkhorn(odds, weights, shares, firmness, steps))

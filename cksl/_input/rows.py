@@ -42,6 +42,12 @@ def softmax(logits: Array) -> Array:
     return logits
 
 
+def arcsinh(z: Array) -> Array:
+    """Overwrite a C-ordered array with its asinh. NumPy's is slow unless it has AVX-512."""
+    _core.arcsinh(z.reshape(-1))
+    return z
+
+
 def subtract(rows: Any, center: Array) -> Any:
     """Sparse rows less a mostly zero center."""
     if not center.any():

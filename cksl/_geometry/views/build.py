@@ -16,6 +16,7 @@ from cksl._geometry.views.base import View
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.kernel import KernelView
 from cksl._geometry.views.layout import Layout
+from cksl._geometry.views.pooled import anchored
 from cksl._geometry.views.spaces import (
     Components,
     Space,
@@ -35,8 +36,8 @@ PLAIN_AXES, PLAIN_NEIGHBORS = 40, 10
 MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 _PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
-_TOGETHER_ROWS = 500_000  # with more, building both spaces at once takes too much memory
-_DOUBLE_ROWS = 4096  # up to here, float32 would save no time worth having
+_DOUBLE_ROWS = 512  # up to here, float32 would save no time worth having
+_ANCHORS = 2**17  # the most nodes of a graph; more would add far more time than accuracy
 _DIGITS = 1e3  # how much longer than its rounding error the typical edge must be
 
 
@@ -87,7 +88,7 @@ def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> 
         return views
 
     # The search among many sparse rows outweighs all else, so it gets every thread.
-    in_turn = table.n > (_FITTING_ROWS if table.sparse else _TOGETHER_ROWS)
+    in_turn = table.sparse and table.n > _FITTING_ROWS
     first, second = parallel_map(in_space, range(2), quick=in_turn)
     reduced = [first.reduced, second.reduced]
     layout = Layout.fitted([first.components, second.components], reduced)
@@ -116,8 +117,10 @@ def _standardized(
     views: dict[str, View] = {"standardized kernel": KernelView(placed, components)}
     if not graphs:
         return _SpaceViews(views, components, reduced, True)
-    graph, precise = _graph(components, reduced, _nearest(reduced, STANDARDIZED_NEIGHBORS))
-    return _SpaceViews(views | {"standardized components": graph}, components, reduced, precise)
+    anchors = _anchors(reduced, rng)[1]
+    graph, precise = _graph(components, anchors, _nearest(anchors, STANDARDIZED_NEIGHBORS))
+    views["standardized components"] = anchored(graph, anchors, reduced)
+    return _SpaceViews(views, components, reduced, precise)
 
 
 def _plain(
@@ -128,19 +131,27 @@ def _plain(
     views: dict[str, View] = {"kernel": KernelView(placed, components)}
     if not graphs:
         return _SpaceViews(views, components, reduced, True)
+    positions, anchors = _anchors(reduced, rng)
     suffice = components.variances.sum() > MOST_VARIANCE * components.total
     if table.p > PLAIN_AXES and (suffice or (table.sparse and table.n > EXACT_ROWS)):
         name = "components"
-        graph, precise = _graph(components, reduced, _nearest(reduced, PLAIN_NEIGHBORS))
+        graph, precise = _graph(components, anchors, _nearest(anchors, PLAIN_NEIGHBORS))
     else:
-        name, points = "rows", placed.points()
+        name, points = "rows", placed.points(positions)
         if table.p <= PLAIN_AXES or table.sparse:
             neighbors = _nearest(points, PLAIN_NEIGHBORS)
         else:
-            proposed = _nearest(reduced, _PROPOSALS * PLAIN_NEIGHBORS)[1]
+            proposed = _nearest(anchors, _PROPOSALS * PLAIN_NEIGHBORS)[1]
             neighbors = rerank(points, proposed, -(-proposed.shape[1] // _PROPOSALS))
         graph, precise = _graph(components.space, points, neighbors)
-    return _SpaceViews(views | {name: graph}, components, reduced, precise)
+    views[name] = anchored(graph, anchors, reduced)
+    return _SpaceViews(views, components, reduced, precise)
+
+
+def _anchors(points: Points, rng: np.random.Generator) -> tuple[Array, Points]:
+    """The positions of the points that become a graph's nodes, and those points."""
+    positions = at_random(len(points), _ANCHORS, rng)
+    return positions, points if len(positions) == len(points) else points[positions]
 
 
 def _reduce(

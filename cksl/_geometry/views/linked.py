@@ -29,6 +29,7 @@ from cksl._geometry.views.build import PLAIN_AXES, Views, build_views, kernel_vi
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.homophily import NO_HOMOPHILY, homophily
 from cksl._geometry.views.layout import Layout
+from cksl._geometry.views.pooled import PooledView
 from cksl._geometry.views.spectral import spectral_coordinates
 from cksl._input.rows import squared_norms
 from cksl._input.table import Table
@@ -63,8 +64,11 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
     k = min(NEW_ROW_NEIGHBORS, len(own))
     interpolate = partial(NeighborPredictor, LayoutPoints(features.layout), points, k=k)
 
+    # An outlier has no node. It is never a source, and as a probe any node can stand in.
+    stand_ins = np.maximum(distinct.of(), 0)
     by_name: dict[str, View] = {
-        name: _OnRows(view, distinct) for name, view in features.by_name.items()
+        name: PooledView(view, stand_ins, distinct.to_rows)
+        for name, view in features.by_name.items()
     }
     traits = NO_HOMOPHILY | {"slow": 0.0}
     if edges.nnz:
@@ -120,33 +124,6 @@ class LayoutPoints:
     def __call__(self, rows: Rows) -> Points:
         coordinates = self.layout(rows)
         return Points(coordinates, squared_norms(coordinates))
-
-
-class _OnRows(View):
-    """A ``view`` of the ``distinct`` rows, as a view of all the rows."""
-
-    def __init__(self, view: View, distinct: Nodes) -> None:
-        self.view, self.distinct = view, distinct
-        self.max_sources, self.spreads = view.max_sources, view.spreads
-        # An outlier has no node. It is never a source, and as a probe any node can stand in.
-        self.nodes = np.maximum(distinct.of(), 0)
-
-    def _merged(self, sources: Any) -> Any:
-        entries = sources.tocoo()
-        shape = (sources.shape[0], len(self.distinct))
-        return sparse.csr_array((entries.data, (entries.row, self.nodes[entries.col])), shape)
-
-    def reached(self, nodes: Array) -> Array:
-        return self.view.reached(self.nodes[nodes])[self.nodes]
-
-    def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
-        return self.view.covariances(self._merged(sources), self.nodes[probes], classes)
-
-    def extend(
-        self, sources: Any, weights: dict[str, Array], offset: Array
-    ) -> tuple[Predictor, Array]:
-        predictor, scores = self.view.extend(self._merged(sources), weights, offset)
-        return predictor, self.distinct.to_rows(scores, predictor)
 
 
 class _Derived(View):

@@ -13,7 +13,10 @@ from cksl._types import Array
 
 _SPARE_AXES = 14  # iterated beside those wanted, which then converge sooner
 _POWER_STEPS = 5  # more do not change the accuracy, even on the flat spectrum of text
-_GRAM_ROWS = 1500  # up to here, all the dot products of dense rows cost less than the steps do
+_GRAM_ORDER = (
+    1500  # up to so many dense rows or columns, their dot products cost less than the steps
+)
+_GRAM_BLOCK = 2048  # rows, so that adding up the blocks' matrices costs little beside making them
 
 
 class Scatter:
@@ -27,6 +30,12 @@ class Scatter:
     def product(self, axes: Array) -> Array:
         """The covariance times some axes."""
         return self._transposed_times(_centered(self._times(axes))) / len(self.points)
+
+    def _matrix(self) -> Array:
+        """The covariance of dense points, in full."""
+        rows = self.points.rows
+        mean = rows.mean(axis=0)
+        return Table(rows).sum(lambda z: z.T @ z, _GRAM_BLOCK) / len(rows) - np.outer(mean, mean)
 
     def trace(self) -> float:
         """The variance along all axes."""
@@ -45,8 +54,10 @@ class Scatter:
         if axes.shape[1] < n < p:
             axes = self._iterate_among_rows(axes)
         elif axes.shape[1] < p:
+            narrow = isinstance(self.factor, DenseFactor) and p <= _GRAM_ORDER
+            product = self._matrix().dot if narrow else self.product
             for _ in range(_POWER_STEPS):
-                axes = self.product(_orthonormal(axes))
+                axes = product(_orthonormal(axes))
         axes = _orthonormal(axes)
         coordinates = self._times(axes)
         deviations = _centered(coordinates.astype(np.float64))
@@ -58,7 +69,7 @@ class Scatter:
     def _iterate_among_rows(self, axes: Array) -> Array:
         """The same steps, with the shorter vectors that fewer rows than columns give."""
         gram = None
-        if isinstance(self.factor, DenseFactor) and len(self.points) <= _GRAM_ROWS:
+        if isinstance(self.factor, DenseFactor) and len(self.points) <= _GRAM_ORDER:
             empty = Triangle.empty(self.factor.n, self.factor.dtype, "Use fewer rows.")
             gram = kernel_triangle(Kernel("linear", self.scaler), self.points, empty)
         x = _centered(_orthonormal(_centered(self._times(axes))))

@@ -17,7 +17,7 @@ from scipy import sparse
 from cksl._geometry.scaling import Points, Scaler
 from cksl._geometry.summary import Summary, summarize
 from cksl._geometry.views.scatter import Scatter, less_shift
-from cksl._input.rows import times, with_data
+from cksl._input.rows import arcsinh, times, with_data
 from cksl._input.table import Table
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
@@ -107,16 +107,7 @@ def _halfway(rows: Rows, scaler: Scaler, asinh: bool, dtype: Any) -> Rows:
         return arcsinh(z)
     # Taking away what a zero would become, the same all down a column, keeps the rows sparse.
     shift = scaler.shift.astype(dtype)[z.indices]
-    return with_data(z, np.arcsinh(z.data - shift) + np.arcsinh(shift))
-
-
-def arcsinh(z: Array) -> Array:
-    """Overwrite z. NumPy's own function is several times slower, unless it has AVX-512."""
-    root = np.square(z)
-    root += 1
-    np.sqrt(root, out=root)
-    root += abs(z)
-    return np.copysign(np.log(root, out=root), z, out=z)
+    return with_data(z, arcsinh(z.data - shift) + arcsinh(shift))
 
 
 def _standardizing(sample: Summary) -> Scaler:

@@ -38,11 +38,12 @@ class TableInSpace:
         held, tiles = self.held, even_spans(self.table.n, KERNEL_BLOCK)
         return np.concatenate(parallel_map(lambda tile: function(held[tile]), tiles, stage))
 
-    def points(self) -> Points:
-        """All the points."""
+    def points(self, positions: Array) -> Points:
+        """The points at some rising positions, which may be many."""
         if self.held is not None:
-            return self.held
-        if self.table.sparse:
-            return self.table.take(slice(None), self.space)
-        rows = self.table.map(lambda block: self.space(block).rows, stage="placing")
+            return self.held if len(positions) == self.table.n else self.held[positions]
+        table = self.table.only(positions)
+        if table.sparse:
+            return table.take(slice(None), self.space)
+        rows = table.map(lambda block: self.space(block).rows, stage="placing")
         return Points(rows, squared_norms(rows))
