@@ -15,12 +15,15 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from asv_benchmarks.fitting import cases, newton, quantiles, records, tables
+from asv_benchmarks.fitting import cases, graphs, newton, quantiles, records, tables
 from asv_benchmarks.fitting.workers import equations, parallel
 from asv_benchmarks.suite.wide import FOLDS
+from cksl import AutoClassifier
 
-STEPS = ["weights", *records.MODELS, "accuracy"]
+BLENDS = ["weights", "self-training"]
+STEPS = [*BLENDS, *records.MODELS, "accuracy"]
 RIDGE = 0.02
+_LINKED = "linked "  # before the name of a real graph that comes with its features
 _TOLD_EVERY = 11  # so many fits come once more, told the true shares as by class_prior
 
 
@@ -29,21 +32,24 @@ def _record(step: str, reuse: bool, source: str) -> Path:
     path = tables.cache() / f"{step} {source}.pickle"
     if not (reuse and path.exists()):
         with tables.without_fold(cases.fold(source)):
-            made = (
-                records.record_weights(source)
-                if step == "weights"
-                else records.record_scores(step, source)
-            )
-        path.write_bytes(pickle.dumps(made))
+            if source.startswith(_LINKED):
+                fits = graphs.fits(source.removeprefix(_LINKED))
+            else:
+                fits = records.fits(source, records.MODELS.get(step, [AutoClassifier()]))
+            blends = step in BLENDS
+            made = records.blend_records(step, fits) if blends else records.decision_records(fits)
+            path.write_bytes(pickle.dumps(list(made)))
     return path
 
 
 def load(step: str, reuse: bool) -> list[Any]:
     """Return the records of a step."""
-    sources = cases.SOURCES + cases.GRAPHS * (step != "weights")
+    sources = cases.SOURCES + cases.GRAPHS * (step not in BLENDS)
+    if step == "self-training":
+        sources += [_LINKED + name for name in graphs.GRAPHS]
     paths = parallel(partial(_record, step, reuse), sources)
     made = [record for path in paths for record in pickle.loads(path.read_bytes())]
-    if step == "weights":
+    if step in BLENDS:
         return made
     with threadpool_limits(1):
         told = [records.DecisionRecord(*record, told=True) for record in made[::_TOLD_EVERY]]

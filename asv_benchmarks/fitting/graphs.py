@@ -6,27 +6,31 @@ It rewrites that table in defaults.toml. Run it after "weights" has changed. The
 draws, and the test nodes of the Planetoid splits are neither labeled nor scored.
 """
 
-import warnings
 from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from asv_benchmarks.datasets import folder, load, load_graph
 from asv_benchmarks.fitting import newton, tables
 from asv_benchmarks.fitting.cases import SEED
-from asv_benchmarks.fitting.records import Residuals, Settings, WeightsRecord
+from asv_benchmarks.fitting.records import (
+    Fit,
+    Residuals,
+    Settings,
+    WeightsRecord,
+    blend_records,
+    spied,
+)
 from asv_benchmarks.fitting.workers import equations, parallel
 from asv_benchmarks.suite import made_up, wide
 from asv_benchmarks.suite.graphs import GRAPHS, block_model, equal_draw, rewired, shuffled
 from cksl import AutoClassifier
 from cksl._inference import defaults, ensemble
-from cksl._inference.weights import Merits
 
 TABLE = "weights, graph"
 MADE_UP = [f"made up {i}" for i in range(60)]
@@ -34,7 +38,6 @@ _RELATIVES = {"cora_ml": "cora"}  # they share papers, and so a fold
 _DRAWS = {1: 6, 5: 4, 20: 3, 60: 1}  # for each budget
 _UNTESTED = 3  # with one label a class, none can be held out and all rests on this table
 _STEPS, _RIDGE = 6, 0.0005
-_SCORED = 400  # nodes of each fit
 
 
 @dataclass
@@ -86,39 +89,22 @@ def _inputs(source: str, rng: np.random.Generator) -> Iterator[tuple]:
     yield "no features", 1, None, graph, truth
 
 
-def record(source: str) -> Iterator[GraphRecord]:
-    """Yield the candidates of each fit to a source."""
-    rng, seen = wide.generator(source, SEED), {}
-
-    def spy(owner: Any, name: str) -> Any:
-        function = getattr(owner, name)
-
-        def noting(*arguments: Any) -> Any:
-            seen[name] = arguments[0], function(*arguments)
-            return seen[name][1]
-
-        return mock.patch.object(owner, name, noting)
-
+def fits(source: str) -> Iterator[Fit]:
+    """Fit each input of a source to some draws of labels."""
+    rng = wide.generator(source, SEED)
     for situation, weight, X, graph, truth in _inputs(source, rng):
         model, usable = AutoClassifier(warm_start=True, unlabeled=-1), np.flatnonzero(truth >= 0)
         for budget, count in _DRAWS.items():
             for _ in range(draws := 1 if source in MADE_UP else count):
                 rows = usable[equal_draw(truth[usable], budget, rng)]
                 y = np.where(np.isin(np.arange(len(truth)), rows), truth, -1)
-                with spy(ensemble, "_sample"), spy(Merits, "of"):
-                    model.fit(X, y, graph=graph)
-                nodes, (candidates, merits) = seen["_sample"][1], seen["of"]
-                kept = rng.permutation(np.flatnonzero(truth[nodes] > y[nodes]))[:_SCORED]
-                scores = np.array([own.sample[kept] for own in candidates.values()], np.float16)
                 share = weight / draws / len(_DRAWS) * (_UNTESTED if budget == 1 else 1)
-                yield GraphRecord(
-                    source, situation, budget, share, truth[nodes[kept]], merits, scores
-                )
+                calls = spied(partial(model.fit, X, y, graph=graph))
+                yield Fit(wide.Case(source, situation, budget, X, y, truth), share, calls)
 
 
-def _all_records(source: str) -> list[GraphRecord]:
-    with warnings.catch_warnings(action="ignore"):
-        return list(record(source))
+def _records(source: str) -> list:
+    return list(blend_records(TABLE, fits(source), GraphRecord))
 
 
 def fit(records: list[GraphRecord]) -> newton.Table:
@@ -150,7 +136,7 @@ if __name__ == "__main__":
     options = ArgumentParser(description=__doc__)
     options.add_argument("--cross-validate", action="store_true", help="by data set")
     cross_validate = options.parse_args().cross_validate
-    records = [own for made in parallel(_all_records, [*GRAPHS, *MADE_UP]) for own in made]
+    records = [own for made in parallel(_records, [*GRAPHS, *MADE_UP]) for own in made]
     tables.write(None, TABLE, table := fit(records))
     report(records, [table] * 3)
     if cross_validate:

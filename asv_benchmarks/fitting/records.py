@@ -4,13 +4,15 @@ A record has the ``traits`` of its task, and gives the residuals of its probabil
 add up to the Brier score.
 """
 
-import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import clone
 
 import cksl
@@ -18,8 +20,10 @@ from asv_benchmarks.datasets import load
 from asv_benchmarks.fitting.cases import GRAPHS, weighted_cases
 from asv_benchmarks.suite.wide import Case
 from cksl._estimators import base
-from cksl._inference import ensemble
+from cksl._inference import defaults, ensemble
 from cksl._inference.calibration import Calibration
+from cksl._inference.decision import Squash
+from cksl._inference.result import RADIUS
 from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import match_shares
 from cksl._inference.weights import Merits
@@ -29,7 +33,7 @@ from cksl._runtime.sampling import evenly
 Settings = dict[str, float]
 Residuals = Callable[[Settings], np.ndarray]
 
-# The estimators whose scores each table of the decision is fitted on. They take the cases in turn.
+# The estimators whose scores each table of the decision is fitted on.
 MODELS = {
     "decision, views": [cksl.AutoClassifier()],
     "decision, held out": [cksl.CenteredKernelClassifier(), cksl.QLDSClassifier()],
@@ -41,6 +45,8 @@ MODELS = {
         cksl.LaplacianClassifier("rbf"),
     ],
 }
+_SPIED = [(ensemble, name) for name in ("_distinct_labels", "_sample", "Discriminant")]
+_SPIED += [(Merits, "of"), (defaults, "settings"), (base, "Calibration")]
 
 
 def _rows_for(classes: int) -> int:
@@ -68,32 +74,57 @@ class Record:
 
 
 @dataclass
-class WeightsRecord(Record):
-    """One fit's candidates. Their blend is judged at the true shares and its best sharpness."""
+class BlendRecord(Record):
+    """Scores to be blended. A blend is judged at the true shares and its best sharpness."""
 
-    merits: Merits
-    scores: np.ndarray  # candidates × rows × classes
+    scores: np.ndarray  # parts × rows × classes
 
-    @property
-    def traits(self) -> Settings:
-        return self.merits.traits
+    def blend(self, scores: np.ndarray, settings: Settings) -> np.ndarray:
+        """The blend of the parts, with mean square 1."""
+        raise NotImplementedError
 
     def residuals_near(self, settings: Settings) -> Residuals:
-        scores, (_, n, k) = self.scores.astype(np.float32), self.scores.shape
+        blend, (_, n, k) = partial(self.blend, self.scores.astype(np.float32)), self.scores.shape
         shares = (np.bincount(self.truth, minlength=k) + 0.1) / (n + 0.1 * k)
+        blended = blend(settings).astype(float)
 
-        def blend(settings: Settings) -> np.ndarray:
-            weights = self.merits.weights(settings)[0]
-            weights /= np.sqrt(weights @ self.merits.correlations @ weights + 1e-9)
-            return (weights.astype(np.float32) @ scores.reshape(len(scores), -1)).reshape(n, k)
-
-        def at(sharpness: float, blended: np.ndarray = blend(settings).astype(float)) -> tuple:  # noqa: B008
+        def at(sharpness: float) -> tuple:
             offset = match_shares(sharpness * blended, np.full(n, 1 / n), shares)
             residuals = _brier(softmax(sharpness * blended + offset), self.truth)
             return residuals @ residuals, sharpness, offset
 
         _, sharpness, offset = min(map(at, (0.5, 1.2, 2.5)), key=lambda found: found[0])
         return lambda settings: _brier(softmax(sharpness * blend(settings) + offset), self.truth)
+
+
+@dataclass
+class WeightsRecord(BlendRecord):
+    """One fit's candidates."""
+
+    merits: Merits
+
+    @property
+    def traits(self) -> Settings:
+        return self.merits.traits
+
+    def blend(self, scores: np.ndarray, settings: Settings) -> np.ndarray:
+        weights = self.merits.weights(settings)[0]
+        weights /= np.sqrt(weights @ self.merits.correlations @ weights + 1e-9)
+        return np.tensordot(weights.astype(np.float32), scores, 1)
+
+
+@dataclass
+class SelfTrainingRecord(BlendRecord):
+    """One fit's blend of the views, and its discriminant."""
+
+    traits: Settings
+
+    def blend(self, scores: np.ndarray, settings: Settings) -> np.ndarray:
+        blended = scores[0] + expit(settings["weight"]) * (scores[1] - scores[0])
+        # Unsquashed, the long tails of graphs would count against the views.
+        radius = RADIUS * np.median(np.linalg.norm(blended, axis=1)) + 1e-9
+        blended = Squash(np.zeros(blended.shape[1]), radius)(blended)
+        return blended / (blended.std() + 1e-9)
 
 
 @dataclass
@@ -129,10 +160,33 @@ class DecisionRecord(Record):
         )
 
 
-def _fits(
-    source: str, models: list, spied: list[tuple[Any, str]]
-) -> Iterator[tuple[Case, float, list]]:
-    """Fit each case of a source. Yield the first argument and the result of each spied call."""
+class Fit(NamedTuple):
+    """A case, its weight, and the arguments and the result of each step of its fit, by name."""
+
+    case: Case
+    weight: float
+    calls: dict[str, tuple]
+
+
+def spied(fit: Callable[[], Any]) -> dict[str, tuple]:
+    """Run a fit, and return the ``calls`` of its steps."""
+    calls = {}
+
+    def noting(name: str, function: Callable, *arguments: Any) -> Any:
+        result = function(*arguments)
+        calls[arguments[0] if name == "settings" else name] = arguments, result
+        return result
+
+    with ExitStack() as patches:
+        for owner, name in _SPIED:
+            spy = partial(noting, name, getattr(owner, name))
+            patches.enter_context(mock.patch.object(owner, name, spy))
+        fit()
+    return calls
+
+
+def fits(source: str, models: list) -> Iterator[Fit]:
+    """Fit each case of a source. The models take the cases in turn."""
     given = source in GRAPHS and isinstance(models[0], cksl.AutoClassifier)
     features = (
         None if not given or source[-2] == " " else load(source.removeprefix("graph "), "f")[0]
@@ -141,54 +195,34 @@ def _fits(
         models = [clone(model).set_params(kernel="precomputed") for model in models]
         models = [model for model in models if not isinstance(model, cksl.QLDSClassifier)]
     models = [clone(model).set_params(warm_start=True, unlabeled=-1) for model in models]
-    calls: list = []
-
-    def spy(function: Callable) -> Callable:
-        return lambda *a, **k: calls.append((a[0], function(*a, **k))) or calls[-1][1]
-
-    with warnings.catch_warnings(action="ignore"):
-        for i, (case, weight) in enumerate(weighted_cases(source)):
-            calls.clear()
-            patches = [mock.patch.object(*where, spy(getattr(*where))) for where in spied]
-            for patch in patches:
-                patch.start()
-            try:
-                # The irregular step gives each model every kind of draw.
-                model = models[(i + i // 6) % len(models)]
-                if given:
-                    model.fit(features if i // 6 % 2 else None, case.y, graph=case.X)
-                else:
-                    model.fit(case.X, case.y)
-            finally:
-                mock.patch.stopall()
-            yield case, weight, calls
+    for i, (case, weight) in enumerate(weighted_cases(source)):
+        model = models[(i + i // 6) % len(models)]  # the odd step gives each every kind of draw
+        fit = partial(model.fit, case.X, case.y)
+        if given:
+            fit = partial(model.fit, features if i // 6 % 2 else None, case.y, graph=case.X)
+        yield Fit(case, weight, spied(fit))
 
 
-def record_weights(source: str) -> list[WeightsRecord]:
-    """The candidates of each case of a source."""
-    records, spied = [], [(ensemble, "_distinct_labels"), (ensemble, "_sample"), (Merits, "of")]
-    for case, weight, calls in _fits(source, MODELS["decision, views"], spied):
-        (views, _), (_, nodes), (candidates, merits) = calls
-        rows = views.nodes.rows()[nodes]
+def blend_records(table: str, made: Iterable[Fit], kind: type = WeightsRecord) -> Iterator[Record]:
+    """The records for "self-training", or else those of the candidates, which are of some kind."""
+    for case, weight, calls in made:
+        rows = calls["_distinct_labels"][0][0].nodes.rows()[calls["_sample"][1]]
         kept = np.flatnonzero((case.truth[rows] >= 0) & (case.y[rows] < 0))
         kept = np.random.default_rng(0).permutation(kept)[: _rows_for(case.y.max() + 1)]
-        scores = np.array([own.sample[kept] for own in candidates.values()], np.float16)
         about = (case.source, case.situation, case.budget, weight, case.truth[rows[kept]])
-        records += [WeightsRecord(*about, replace(merits), scores)] * bool(len(kept))
-    return records
+        if len(kept) and table != "self-training":
+            (candidates, *_), merits = calls["of"]
+            yield kind(*about, np.float16([c.sample[kept] for c in candidates.values()]), merits)
+        elif len(kept) and table in calls:
+            own, (_, traits) = calls["Discriminant"][1], calls[table][0]
+            yield SelfTrainingRecord(
+                *about, np.float16([own.blend[kept], own.sample[kept]]), traits
+            )
 
 
-def record_scores(table: str, source: str) -> list[tuple]:
-    """The arguments of a ``DecisionRecord`` for each case of a source."""
-    return [
-        (
-            case.source,
-            case.situation,
-            case.budget,
-            weight,
-            case.truth[own.sample.rows],
-            own.sample,
-            own.radius,
-        )
-        for case, weight, [(_, own)] in _fits(source, MODELS[table], [(base, "Calibration")])
-    ]
+def decision_records(made: Iterable[Fit]) -> Iterator[tuple]:
+    """The arguments of a ``DecisionRecord`` for each fit."""
+    for case, weight, calls in made:
+        (sample, radius, _), _ = calls["Calibration"]
+        about = (case.source, case.situation, case.budget, weight, case.truth[sample.rows])
+        yield *about, sample, radius

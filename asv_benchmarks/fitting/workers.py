@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -15,7 +16,8 @@ _RECORDS: list[Any] = []  # the workers inherit them, which spares sending them 
 
 def parallel(function: Callable, items: Iterable) -> list:
     """Return the function of each item."""
-    with threadpool_limits(1), multiprocessing.get_context("fork").Pool() as pool:
+    quiet = warnings.catch_warnings(action="ignore")  # of rows that no label reaches
+    with quiet, threadpool_limits(1), multiprocessing.get_context("fork").Pool() as pool:
         return pool.map(function, items, chunksize=1)
 
 

@@ -170,9 +170,6 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
-    def _decision_table(self, result: Result) -> str:
-        return "decision, views"
-
     def _sample_size(self) -> int:
         return _SAMPLE_ROWS
 

@@ -96,15 +96,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """The parameters to name if the fit goes wrong, in words. Empty if all are ordinary."""
         return ""
 
-    def _decision_table(self, result: Result) -> str:
-        """The table of fitted defaults that suits these scores."""
-        return "decision" if result.held_out is None else "decision, held out"
-
     def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
         """Fit the map from scores to probabilities, and estimate its accuracy if that can be."""
         calibration = Calibration(sample, result.radius, prior)
-        settings = defaults.settings(self._decision_table(result), calibration.traits)
-        decision = calibration.decide(settings)
+        decision = calibration.decide(defaults.settings(result.decision_table, calibration.traits))
         if result.held_out is not None:
             self._accuracy = estimate_accuracy(calibration, decision)
         return decision

@@ -80,7 +80,7 @@ class Calibration:
             "apart": max(sample.apart or 0, 0),
         }
         # One kernel is too poor a witness to overrule equal counts. Views and a user's graph can.
-        self.heeded = 1 - even if sample.apart is None and not sample.given_graph else 1
+        self.heeded = 1 if sample.blended or sample.given_graph else 1 - even
         self.counted = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:

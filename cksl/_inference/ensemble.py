@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.views.base import View
@@ -14,6 +15,7 @@ from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups, fair_order
 from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, HeldOut, Result
+from cksl._inference.self_training import Discriminant
 from cksl._inference.weights import Merits
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random
@@ -64,8 +66,31 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         merits.traits.update(views.graph_traits, untested=float(not usable.any()))
         settings = with_graph(settings, defaults.settings("weights, graph", merits.traits), merits)
     flat, by_label = merits.weights(settings)
-    held_out = np.einsum("ci,cik->ik", by_label, [c.held_out[usable] for c in candidates.values()])
+    held_out = HeldOut(
+        sum(
+            own[:, None] * c.held_out[usable]
+            for own, c in zip(by_label, candidates.values(), strict=True)
+        ),
+        codes[:judged][usable],
+        rows[:judged][usable],
+    )
     weights = _by_view(flat, {view: len(own) for view, (_, own) in fits.items()})
+    # A graph that has earned little weight should not change the decision either.
+    by_edges = sum(weights[view].sum() for view in EDGE_VIEWS if view in weights) > _HEEDED
+
+    taught = 0.0
+    if views.layout is not None:
+        blend = sum(own * c.sample for own, c in zip(flat, candidates.values(), strict=True))
+        discriminant = Discriminant(views, nodes.table.original(probes[judged:]), blend)
+        traits = merits.traits | discriminant.traits(
+            held_out, dict(zip(candidates, flat, strict=True))
+        )
+        taught = expit(defaults.settings("self-training", traits)["weight"])
+        taught *= taught >= _NEGLIGIBLE
+        weights = {view: (1 - taught) * own for view, own in weights.items()}
+        # It cannot forget a label, so the held-out scores get what it would be expected to say.
+        kept = 1 - taught + taught * discriminant.correlation
+        held_out = held_out._replace(scores=kept * held_out.scores)
 
     def extend(view: str) -> tuple:
         (groups, own), shares = fits[view], weights[view]
@@ -73,24 +98,24 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         offset = shares @ [c.offset for c in own.values()]
         return by_name[view].extend(groups.averaging, scaled, offset)
 
-    predictors, terms = zip(
-        *each(extend, [view for view in weights if weights[view].any()]), strict=True
-    )
+    parts = each(extend, [view for view in weights if weights[view].any()])
+    predictors, terms = zip(*parts, *([discriminant.extend(taught)] if taught else []), strict=True)
     scores = sum(terms[1:], terms[0])
     reached = [view.reached(labeled) for view in by_name.values() if view.spreads]
     both = views.graph_traits is not None and views.layout is not None  # features reach the rest
     totals = {view: float(own.sum()) for view, own in weights.items()}
-    # A graph that has earned little weight should not change the decision either.
-    by_edges = sum(totals.get(view, 0) for view in EDGE_VIEWS) > _HEEDED
+    if views.layout is not None:
+        totals["self-training"] = float(taught)
     result = Result(
         nodes.matching(scores, labeled, _sum_of(predictors)),
         nodes,
         scores,
         0 if both else nodes.count_rows(~np.any(reached, axis=0)),
         views.coordinates,
-        HeldOut(held_out, codes[:judged][usable], rows[:judged][usable]),
+        held_out,
         views.layout,
         given_graph=by_edges,
+        blended=True,
         radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
     )
     return result, totals

@@ -30,8 +30,16 @@ class Result(NamedTuple):
     place: Predictor | None = None  # gives new rows their coordinates in the layout
     smoothed: Array | None = None  # the neighbors' mean score, where labels make spikes
     given_graph: bool = False  # whether the user gave the graph, as sparse affinities
+    blended: bool = False  # whether the scores are a blend of several views
     dense: bool = False  # whether the scores cost n², beside which the decision is free
     radius: float | None = None  # in median distances; past it the decision squashes the scores
+
+    @property
+    def decision_table(self) -> str:
+        """The table of fitted defaults that suits these scores."""
+        if self.blended:
+            return "decision, views"
+        return "decision" if self.held_out is None else "decision, held out"
 
     def row_scores(self) -> Array:
         """The scores of every row."""

@@ -30,6 +30,7 @@ class ScoreSample:
     columns: int  # of X
     apart: float | None  # over 0 if the labels keep together, and under 0 if they avoid each other
     given_graph: bool = False
+    blended: bool = False
 
     @cached_property
     def population(self) -> tuple[Array, Array]:
@@ -97,6 +98,7 @@ def sample_scores(
         inliers.p,
         None if result.layout is None else _apart(result.layout, rows[others], rows[known]),
         result.given_graph,
+        result.blended,
     )
 
 

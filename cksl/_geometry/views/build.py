@@ -9,7 +9,7 @@ import numpy as np
 
 from cksl._geometry.neighbors import EXACT_ROWS, Neighbors, rerank
 from cksl._geometry.nodes import Nodes
-from cksl._geometry.predictors import NeighborPredictor
+from cksl._geometry.predictors import NeighborPredictor, Predictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.summary import Summary, summarize
 from cksl._geometry.views.base import View
@@ -52,6 +52,8 @@ class Views:
     layout: Layout | None = None
     coordinates: Array | None = None  # of every row, in the layout
     graph_traits: dict[str, float] | None = None  # if a graph was given
+    smoothed: Array | None = None  # the directions of the coordinates, averaged along its edges
+    interpolate: Callable[[Array], Predictor] | None = None  # from such nodes' scores to new rows
 
     @property
     def dimensions(self) -> float:

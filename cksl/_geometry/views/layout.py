@@ -34,3 +34,17 @@ class Layout:
         """The coordinates of rows whose components are known already."""
         pairs = zip(reduced, self.scales, strict=True)
         return np.hstack([np.multiply(own.rows, scale, dtype=np.float32) for own, scale in pairs])
+
+
+@saved
+@dataclass(frozen=True)
+class LayoutPredictor:
+    """A row's coordinates in ``layout`` · slopes + offset."""
+
+    layout: Layout
+    slopes: Array
+    offset: Array
+    block = KERNEL_BLOCK
+
+    def __call__(self, rows: Rows) -> Array:
+        return self.layout(rows) @ self.slopes + self.offset

@@ -1,0 +1,91 @@
+"""Self-training: a linear discriminant in the layout, fitted to the classes that the views predict.
+
+Those predictions are noisy, but there are thousands. They place each class's center, and show in
+which directions a class varies, far better than a few labels can. That pays where the classes are
+round clusters, as in text and embeddings, and not where they are curved.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from cksl._geometry.predictors import Predictor
+from cksl._geometry.views import kernel
+from cksl._geometry.views.build import Views
+from cksl._geometry.views.layout import LayoutPredictor
+from cksl._inference.result import HeldOut
+from cksl._inference.weights import HIT_SHARPNESS
+from cksl._input.rows import softmax
+from cksl._types import Array
+
+SHARPNESS = 5  # logits of the predicted classes, per standard deviation of the scores
+SHRINKAGE = 0.3  # of the covariance within the classes, toward a multiple of the identity
+
+
+class Discriminant:
+    """Fitted to some ``rows`` whose ``blend`` of the views has mean 0.
+
+    Its own scores there, ``sample``, have mean 0 and the blend's size.
+    """
+
+    def __init__(self, views: Views, rows: Array, blend: Array) -> None:
+        assert views.layout is not None
+        self.views, self.layout, self.blend, self.size = views, views.layout, blend, _size(blend)
+        z = self._coordinates(rows).astype(np.float64)
+        z -= (mean := z.mean(axis=0))
+        memberships = softmax(SHARPNESS / self.size * blend.astype(np.float64))
+        sums = z.T @ memberships
+        centers = sums / (memberships.sum(axis=0) + 1)
+        within = z.T @ z - centers @ sums.T
+        within.flat[:: len(mean) + 1] += SHRINKAGE * within.trace() / len(mean) + 1e-9
+        slopes = np.linalg.solve(within, centers - centers.mean(axis=1, keepdims=True))
+        sample = z @ slopes
+        scale = self.size / _size(sample)
+        self.sample, self.slopes, self.offset = (
+            scale * sample,
+            scale * slopes,
+            -scale * mean @ slopes,
+        )
+
+    @property
+    def correlation(self) -> float:
+        """Between its scores and the blend."""
+        return float(np.vdot(self.sample, self.blend)) / self.blend.size / self.size**2
+
+    def traits(self, held_out: HeldOut, weights: dict[str, float]) -> dict[str, float]:
+        """Signs that it suits the task. ``weights`` are those of the candidates in the blend."""
+        own = self._coordinates(held_out.rows) @ self.slopes + self.offset
+        ours, theirs = (_hits(x / self.size, held_out.codes) for x in (own, held_out.scores))
+        gains = ours - theirs  # flattered, since each label has shaped the predictions around it
+        kernels = sum(w for name, w in weights.items() if name.endswith(tuple(kernel.FILTERS)))
+        components = self.layout.spaces[-1]
+        return {
+            "advantage": math.asinh(gains.sum() / math.sqrt(gains @ gains + 1)),
+            "kernels": math.log(kernels + 0.03) + 1,
+            "captured": 2 * (float(components.variances.sum()) / components.total - 0.7),
+            "given": float(self.views.smoothed is not None),
+        }
+
+    def extend(self, weight: float) -> tuple[Predictor, Array]:
+        """The predictor of its scores times a weight, and those on the nodes."""
+        views, nodes = self.views, self.views.nodes
+        slopes, offset = ((weight * own).astype(np.float32) for own in (self.slopes, self.offset))
+        scores = self._coordinates(slice(None)) @ slopes + offset
+        if views.interpolate is not None:
+            return views.interpolate(scores), scores
+        return LayoutPredictor(self.layout, slopes, offset), scores[nodes.rows()]
+
+    def _coordinates(self, rows: Array | slice) -> Array:
+        own, smoothed = self.views.coordinates, self.views.smoothed
+        assert own is not None
+        return own[rows] if smoothed is None else np.hstack([own[rows], smoothed[rows]])
+
+
+def _hits(scores: Array, codes: Array) -> Array:
+    own = codes[:, None] == np.arange(scores.shape[1])
+    return expit(HIT_SHARPNESS * (scores[own] - np.where(own, -np.inf, scores).max(axis=1)))
+
+
+def _size(scores: Array) -> float:
+    return math.sqrt(np.vdot(scores, scores) / scores.size) + 1e-20
