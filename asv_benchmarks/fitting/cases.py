@@ -41,7 +41,7 @@ _WEIGHTS |= {
     "equal": 0.4,
     "blobs": 4,
     "graph": 4,
-    "clusters": 10,
+    "clusters": 5,
     "gaussians": 2,
     "curves": 3,
     "spreads": 0.5,

@@ -13,7 +13,7 @@ from cksl._types import Array
 # Columns with no gap so far get the median of a sample, small enough not to slow a wide fit.
 _SAMPLE_VALUES, _SAMPLE_ROWS = 2**19, (31, 255)
 _TESTED_ROWS = 4096  # enough to find a correlation of 0.1
-_MOST_FLAGS = 16
+_MOST_FLAGS = 4  # more would outweigh the values of a table that has gaps all over
 _FEW_COLUMNS = 4
 _RARE = 0.02  # standardized, the indicator of rarer gaps would make outliers of their rows
 _SIGNIFICANT = 4.5  # standard errors: chance gives one such correlation in 150,000

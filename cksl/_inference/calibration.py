@@ -9,9 +9,9 @@ labels then correct the sharpness. Where the scores fall into clear clusters, th
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.mixture import Mixture, fit_mixture
@@ -22,11 +22,10 @@ from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
-ALWAYS_CLEAR = 0.04  # over the number of classes: so little doubt outweighs any sign of the shares
+ALWAYS_CLEAR = 0.02  # over the number of classes: so little doubt outweighs any sign of the shares
 _GAP = 0.001  # the doubt of clusters that have a wide gap between them
 _LEAST_ROWS = 2.5  # in each of those
 _CORRECTIONS = 3
-_WORST_MARGIN = -6  # in logits; a label that is missed by more is likely wrong, and counts no more
 
 
 class Calibration:
@@ -38,7 +37,7 @@ class Calibration:
     def __init__(
         self, sample: ScoreSample, radius: float | None, prior: Array | None = None
     ) -> None:
-        self.radius, self.prior = radius, prior
+        self.radius, self.prior, sample = radius, prior, sample.aligned()
         self.sample, (self.squash, own, self.mixture) = sample, _squashed(sample, radius)
         self.squashed, (scores, self.row_weights) = own, own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
@@ -73,7 +72,7 @@ class Calibration:
             "gap": -math.log(self.mixture.doubt / 0.05 + 0.1),
             "tails": abs(self.mixture.tails),
             "misfit": min(5 * self.mixture.misfit, 2),
-            "confirmed": _confirmation(self.mixture, own),
+            "missed": _missed(self.mixture, own),
             "known": float(prior is not None),
             "matched": math.tanh(expected @ np.log(k * self.mixture.sizes + 0.01) / 4),
             "given": float(sample.given_graph),
@@ -109,12 +108,12 @@ class Calibration:
         for _ in range(_CORRECTIONS if len(own.held_out.codes) else 0):
             # The prior has long tails, so it gives way once the labels have moved far from it.
             stiffness = math.exp(settings["stiffness"]) / (1 + 4 * change**2)
-            slope, curvature = _likelihood_slopes(found, own, shares)
+            slope, curvature = _held_out_slopes(found, own, shares)
             change += min(max((slope - stiffness * change) / (curvature + stiffness), -1.5), 1)
             found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)
 
-        rest = 1 - mixture.clear(math.exp(settings["clear"]) + ALWAYS_CLEAR / len(shares))
-        rest /= 1 + math.exp(settings.get("trust", -math.inf))
+        certain = mixture.clear(ALWAYS_CLEAR / len(shares)) * math.exp(-3 * self.traits["missed"])
+        rest = (1 - certain) * expit(-settings["trust"])
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights
         offset = rest * found.offset + sure * mixture.offset
@@ -142,36 +141,23 @@ def _squashed(
         raw = mixture_of(sample)
         if raw.clear(_GAP) > 0.5 and raw.sizes.min() * len(far) > _LEAST_ROWS:
             return None, sample, raw
-    held_out = sample.held_out._replace(scores=squash(sample.held_out.scores))
-    own = replace(
-        sample,
-        unlabeled=squash(sample.unlabeled),
-        labeled=squash(sample.labeled),
-        held_out=held_out,
-    )
+    own = sample.mapped(squash)
     return squash, own, mixture_of(own)
 
 
 def _like_random(sample: ScoreSample) -> float:
-    """Near 1 if the labels score like the other rows, and do not keep together."""
+    """Near 1 if the labels score like the other rows."""
     scores = sample.held_out.scores if len(sample.held_out.codes) else sample.labeled
     spread = np.maximum(sample.spread, scores.std(axis=0))
     chi_square = len(scores) * np.square((scores.mean(axis=0) - sample.mean) / spread).mean()
-    doubts = chi_square / UNLIKE_RANDOM + 3 * max(sample.apart or 0, 0)
-    return math.exp(-(min(doubts, 10) ** 2))
+    return math.exp(-(min(chi_square / UNLIKE_RANDOM, 10) ** 2))
 
 
-def _confirmation(mixture: Mixture, sample: ScoreSample) -> float:
-    """Near 1 if held-out labels fall in their class's cluster, and too many of them for chance."""
-    held_out, codes, _ = sample.held_out
-    if not len(codes):
-        return 0
-    hits = (sample.scaled(held_out) @ mixture.weights + mixture.offset).argmax(axis=1) == codes
-    misses = np.bincount(codes, ~hits)[codes] / np.bincount(codes)[codes]
-    by_chance = math.exp(np.log(mixture.sizes[codes[hits]] + 1e-9).sum() / 3)
-    return (1 - min(by_chance, 1)) * math.exp(
-        -20 * np.average(misses, weights=1 / sample.counts[codes])
-    )
+def _missed(mixture: Mixture, sample: ScoreSample) -> float:
+    """Ten times the share of the held-out labels that fall in another class's cluster, up to 3."""
+    scores, codes, _ = sample.held_out
+    wrong = (sample.scaled(scores) @ mixture.weights + mixture.offset).argmax(axis=1) != codes
+    return min(10 * np.count_nonzero(wrong) / (len(codes) + 4), 3)
 
 
 def _held_out_correlation(sample: ScoreSample) -> float:
@@ -184,15 +170,18 @@ def _held_out_correlation(sample: ScoreSample) -> float:
     return float(correlation) * len(codes) / (len(codes) + 10)
 
 
-def _likelihood_slopes(
-    decision: Decision, sample: ScoreSample, shares: Array
-) -> tuple[float, float]:
-    """The slope and curvature of the held-out log-likelihood, in the log of the sharpness."""
+def _held_out_slopes(decision: Decision, sample: ScoreSample, shares: Array) -> tuple[float, float]:
+    """The slope and curvature of the held-out labels' fit, in the log of the sharpness.
+
+    The fit is by least squares, so that a wrong label counts no more for being missed by far.
+    """
     scores, codes, _ = sample.held_out
     logits = decision.logits(sample.scaled(scores))
     # Among the labels, the classes have the shares of their counts.
     probabilities = softmax(logits + np.log(sample.counts / (shares + 1e-3)))
     logits -= logits.mean(axis=0)
     logits -= np.einsum("ij,ij->i", probabilities, logits)[:, None]
-    slope = np.maximum(logits[np.arange(len(codes)), codes], _WORST_MARGIN).sum()
-    return slope, float(np.vdot(probabilities, np.square(logits)))
+    moves, residuals = probabilities * logits, -probabilities
+    residuals[np.arange(len(codes)), codes] += 1
+    variance = (np.vdot(residuals, residuals) + 1) / (len(codes) + 2)
+    return np.vdot(moves, residuals) / variance, np.vdot(moves, moves) / variance

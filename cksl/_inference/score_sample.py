@@ -1,8 +1,9 @@
 """What a decision is made from: the scores of some unlabeled rows and of some labeled ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from cksl._types import Array
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
 _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would hardly move the decision
 _COMPARED = 256  # rows, and as many labels, whose distances are compared
+ANOTHER_BATCH = (0.3, 0.6)  # from so far ``apart`` labels may come from one, and then surely do
 ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
 
 
@@ -64,6 +66,25 @@ class ScoreSample:
     def unit(self) -> float:
         """The root mean square of the spreads."""
         return float(np.sqrt(np.square(self.spread).mean()))
+
+    def aligned(self) -> Self:
+        """Labels that keep together come from another batch, so move their scores onto the rows'."""
+        if not (share := np.interp(self.apart or 0, ANOTHER_BATCH, (0, 1))):
+            return self
+
+        def moved(scores: Array) -> Array:
+            return scores + share * (self.mean - scores.sum(axis=0) / max(len(scores), 1))
+
+        return self.mapped(moved, unlabeled=False)
+
+    def mapped(self, function: Callable[[Array], Array], unlabeled: bool = True) -> Self:
+        """This sample with a function of the labels' scores, and of the ``unlabeled`` rows' too."""
+        return replace(
+            self,
+            unlabeled=function(self.unlabeled) if unlabeled else self.unlabeled,
+            labeled=function(self.labeled),
+            held_out=self.held_out._replace(scores=function(self.held_out.scores)),
+        )
 
     def scaled(self, scores: Array) -> Array:
         """Scores about the population's mean, in its ``unit``."""
@@ -123,6 +144,8 @@ def _apart(layout: Array, unlabeled: Array, labeled: Array) -> float:
     squares = lengths[:, None] + lengths[:count] - 2 * points @ points[:count].T
     squares[squares < 1e-9] = squares.max() + 1e-9  # a row itself, and its copies
     nearest = squares.min(axis=1)
-    ratio = np.median(nearest[count:]) / np.median(nearest[:count])
+    # Where the rows lack some classes, only the labels that they are near set the standard.
+    beside_own = nearest[count:] / nearest[squares[count:].argmin(axis=1)]
+    ratio = min(np.median(nearest[count:]) / np.median(nearest[:count]), np.median(beside_own))
     # The medians of a few labels differ by chance.
     return float(np.tanh(np.log(ratio) * count / (count + 20)))

@@ -30,7 +30,7 @@ _DEGREE = 64  # leaves the square root of each filter within 3% of its peak
 _DOUBLE_NODES = 512  # past this, sweeps are most of a fit, and float32 halves their time
 _SMOOTHING = 6  # products that round off the steps between the cells of a coarse graph
 # A sweep has a column per source. With this many for n nodes, it costs about what the graph did.
-_SOURCES = {4000: 512, 10_000: 200, 30_000: 64, 100_000: 64, 300_000: 32}
+_SOURCES = {4000: 512, 10_000: 200, 30_000: 64}
 
 
 class GraphView(View):
