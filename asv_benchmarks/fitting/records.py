@@ -45,7 +45,7 @@ MODELS = {
         cksl.LaplacianClassifier("rbf"),
     ],
 }
-_SPIED = [(ensemble, name) for name in ("_distinct_labels", "_sample", "Discriminant")]
+_SPIED = [(ensemble, name) for name in ("pick_probes", "Discriminant")]
 _SPIED += [(Merits, "of"), (defaults, "settings"), (base, "Calibration")]
 
 
@@ -206,7 +206,8 @@ def fits(source: str, models: list) -> Iterator[Fit]:
 def blend_records(table: str, made: Iterable[Fit], kind: type = WeightsRecord) -> Iterator[Record]:
     """The records for "self-training", or else those of the candidates, which are of some kind."""
     for case, weight, calls in made:
-        rows = calls["_distinct_labels"][0][0].nodes.rows()[calls["_sample"][1]]
+        (nodes, *_), probes = calls["pick_probes"]
+        rows = nodes.rows()[probes.sample]
         kept = np.flatnonzero((case.truth[rows] >= 0) & (case.y[rows] < 0))
         kept = np.random.default_rng(0).permutation(kept)[: _rows_for(case.y.max() + 1)]
         about = (case.source, case.situation, case.budget, weight, case.truth[rows[kept]])

@@ -9,10 +9,7 @@ from cksl import _core
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import hash_rows
 from cksl._geometry.scaling import Points
-from cksl._geometry.summary import summarize
-from cksl._geometry.views.build import PLAIN_AXES, STANDARDIZED_AXES
-from cksl._geometry.views.layout import Layout
-from cksl._geometry.views.spaces import plain_space, principal_components, standardized_space
+from cksl._geometry.views.build import build_views
 from cksl._inference.suggestions import greedy_cover
 from cksl._input.rows import squared_norms
 from cksl._input.table import Table
@@ -31,7 +28,8 @@ def first_rows(table: Table, count: int, rng: np.random.Generator) -> Array:
     some = table.take(pool)
     typical = np.argsort(squared_norms(some))[[len(pool) // 2]]  # stands in for the labels
     nodes = Nodes(Table(some), typical, merge=True)
-    rows = _layout(nodes.table, rng)
+    rows = build_views(Nodes(nodes.table), rng, graphs=False).coordinates
+    assert rows is not None
     points = Points(rows, squared_norms(rows))
     similarity, gamma = points.dots(points), 1 / (_WIDTH * 2 * rows.var(axis=0).sum())
     _core.rbf(similarity, points.norms, points.norms, gamma)
@@ -39,16 +37,3 @@ def first_rows(table: Table, count: int, rng: np.random.Generator) -> Array:
     covering = greedy_cover(similarity, 0 * everywhere, everywhere, min(count, len(rows)))
     picks = pool[nodes.rows()[covering]]
     return np.concatenate([picks, order[~np.isin(order, picks)]])[:count]
-
-
-def _layout(table: Table, rng: np.random.Generator) -> Array:
-    """The rows' coordinates in ``AutoClassifier``'s layout, without the cost of its graphs."""
-    sample = summarize(table)
-    spaces = [
-        (*standardized_space(sample, table.dtype, rng), STANDARDIZED_AXES),
-        (*plain_space(sample, table.dtype), PLAIN_AXES),
-    ]
-    components = [principal_components(*space, rng) for space in spaces]
-    pairs = zip(components, spaces, strict=True)
-    reduced = [own.last(own.along_axes(points)) for own, (_, points, _) in pairs]
-    return Layout.fitted(components, reduced).of_components(reduced)

@@ -27,10 +27,11 @@ def inverses(covariance: Array, noises: Array) -> Array:
     return vectors / (np.maximum(values, 0) + noises[:, None, None]) @ vectors.T
 
 
-def leave_out(inverse: Array, targets: Array) -> tuple[Array, Array]:
-    """The weights a, and by how much each target exceeds its prediction from the others."""
-    weights = inverse @ targets
-    return weights, weights / inverse.diagonal(axis1=-2, axis2=-1)[..., None]
+def inverse_of(covariance: Array, noise: float) -> Array:
+    """(C + noise · I)⁻¹, for a C that has negative eigenvalues only by rounding."""
+    shifted = np.array(covariance, np.float64, order="C")
+    shifted.flat[:: len(shifted) + 1] += noise
+    return shifted if _lapack.invert(shifted) else inverses(covariance, np.array([noise]))[0]
 
 
 def held_out(covariance: Array, targets: Array, noises: Array) -> Array:
@@ -40,7 +41,9 @@ def held_out(covariance: Array, targets: Array, noises: Array) -> Array:
     Those are predicted by leaving each out, and the rest from all of them.
     """
     count = covariance.shape[1]
-    weights, residuals = leave_out(inverses(covariance[:count], noises), targets[:count])
+    inverse = inverses(covariance[:count], noises)
+    weights = inverse @ targets[:count]
+    residuals = weights / inverse.diagonal(axis1=1, axis2=2)[..., None]
     return np.concatenate([targets[:count] - residuals, covariance[count:] @ weights], axis=1)
 
 

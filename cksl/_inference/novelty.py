@@ -3,8 +3,8 @@
     novelty = max(region, distance − ½) + 0.7 · weakness,
 
 each term in standard deviations of the training rows. ``distance`` is that to the nearest label,
-and finds a lone stray row. ``region`` finds a class that has no label: it is that distance averaged
-over the rows nearby, less half of their own spacing, so that a merely sparse region does not count.
+and finds a lone stray row. ``region`` finds a class that has no label: it is how scarce labels are
+among the rows nearby. That goes by rank and not by distance, so a merely sparse region does not count.
 ``weakness`` is how little the best class's score stands out.
 """
 
@@ -14,11 +14,14 @@ from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
 from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
+from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
 _POOL = 2048  # training rows that stand for the regions
 _MOST_LABELS = 8192  # with more, every class of any size is in a sample
-_SPACING_NEIGHBORS, _REGION_NEIGHBORS = 16, 10
+_RANKED = 1024  # rows, and as many labels, that are ranked by their distance from each of the pool
+_REACH = 2  # of a label, in rows per label
+_REGION_NEIGHBORS = 10
 # Set on withheld classes, which favor the region, and on out-of-scope rows, which favor the others.
 _LONE_HANDICAP, _WEAKNESS = 0.5, 0.7
 
@@ -28,15 +31,14 @@ class Novelty:
 
     def __init__(self, layout: Array, scores: Array, labeled: Array, codes: Array) -> None:
         rows = at_random(len(layout), _POOL)
-        one_of_each = np.unique(codes, return_index=True)[1]
-        known = labeled[np.union1d(at_random(len(labeled), _MOST_LABELS), one_of_each)]
-        pool = _points(layout[rows])
+        known, pool = _some(labeled, codes, _MOST_LABELS), _points(layout[rows])
         self._pool, self._labels = Neighbors(pool), Neighbors(_points(layout[known]))
 
-        squares, nearby = self._pool.of(pool, min(_SPACING_NEIGHBORS, len(rows)))
-        nearest, second = np.sqrt(self._labels.of(pool, 2)[0]).T
-        self._remoteness = (nearest - np.sqrt(squares).mean(axis=1) / 2)[nearby].mean(axis=1)
+        ranked = layout[_some(labeled, codes, _RANKED)], layout[at_random(len(layout), _RANKED)]
+        nearby = self._pool.of(pool, min(_REGION_NEIGHBORS, len(rows)))[1]
+        self._scarcity = _scarcity(pool, *ranked)[nearby].mean(axis=1)
 
+        nearest, second = np.sqrt(self._labels.of(pool, 2)[0]).T
         terms = self._terms(pool, np.asarray(scores[rows]))
         terms[1] = np.where(np.isin(rows, known), second, nearest)  # a label is not its own
         self._mean, spread = terms.mean(axis=1, keepdims=True), terms.std(axis=1, keepdims=True)
@@ -48,10 +50,30 @@ class Novelty:
         return np.maximum(region, distance - _LONE_HANDICAP) + _WEAKNESS * weakness
 
     def _terms(self, points: Points, scores: Array) -> Array:
-        nearby = self._pool.of(points, min(_REGION_NEIGHBORS, len(self._remoteness)))[1]
+        nearby = self._pool.of(points, min(_REGION_NEIGHBORS, len(self._scarcity)))[1]
         distance = np.sqrt(self._labels.of(points, 1)[0][:, 0])
         weakness = scores.mean(axis=1) - scores.max(axis=1)
-        return np.array([self._remoteness[nearby].mean(axis=1), distance, weakness], np.float64)
+        return np.array([self._scarcity[nearby].mean(axis=1), distance, weakness], np.float64)
+
+
+def _some(labeled: Array, codes: Array, most: int) -> Array:
+    """About so many of the labeled rows, with every class among them."""
+    return labeled[
+        np.union1d(at_random(len(labeled), most), np.unique(codes, return_index=True)[1])
+    ]
+
+
+def _scarcity(pool: Points, labels: Array, rows: Array) -> Array:
+    """−log of the labels' weight at each point. A label's falls with each row that is nearer."""
+    others = _points(np.concatenate([labels, rows]))
+
+    def weight(span: slice) -> Array:
+        is_label = np.argsort(others.norms - 2 * pool[span].dots(others)) < len(labels)
+        places = np.nonzero(is_label)[1]
+        nearer = places.reshape(-1, len(labels)) - np.arange(len(labels))
+        return np.exp(nearer * (-len(labels) / (_REACH * len(rows)))).sum(axis=1)
+
+    return -np.log(np.concatenate(parallel_map(weight, spans(len(pool), 256))) + 0.01)
 
 
 def _points(layout: Array) -> Points:

@@ -68,7 +68,7 @@ class ScoreSample:
         return float(np.sqrt(np.square(self.spread).mean()))
 
     def aligned(self) -> Self:
-        """Labels that keep together come from another batch, so move their scores onto the rows'."""
+        """If the labels keep together, as another batch does, move their scores onto the rows'."""
         if not (share := np.interp(self.apart or 0, ANOTHER_BATCH, (0, 1))):
             return self
 

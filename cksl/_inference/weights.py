@@ -17,7 +17,9 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, softmax
 
+from cksl._geometry.views.build import Views
 from cksl._inference.candidates import Candidate
+from cksl._inference.probes import Probes
 from cksl._types import Array
 
 HIT_SHARPNESS = 3  # logits of a hit, per standard deviation of its margin
@@ -36,16 +38,9 @@ class Merits:
     traits: dict[str, float]
 
     @classmethod
-    def of(
-        cls,
-        candidates: dict[str, Candidate],
-        codes: Array,
-        usable: Array,
-        columns: int,
-        dimensions: float,
-        rows: int,
-    ) -> Self:
-        """Judge candidates on the ``usable`` ones of the labels with these codes."""
+    def of(cls, candidates: dict[str, Candidate], probes: Probes, views: Views) -> Self:
+        """Judge the candidates of these views."""
+        codes, usable = probes.codes[: probes.judged], probes.usable
         samples = np.array([own.sample.T for own in candidates.values()], np.float32)
         held_out = np.array([own.held_out[usable].T for own in candidates.values()], np.float32)
         count, k, n = samples.shape
@@ -68,9 +63,11 @@ class Merits:
         traits = {
             "labels": math.log(min(len(codes) / k, 200) / 10) / 2,
             "classes": 1 - 2 / k,
-            "columns": math.log(min(columns, 1000) / 100) / 2,
-            "rows": math.log(min(max(rows, 500), 30_000) / 1500) / 2,
-            "narrow": 2 / max(dimensions, 2),
+            "columns": math.log(min(views.nodes.table.p, 1000) / 100) / 2,
+            "rows": math.log(min(max(len(views.nodes), 500), 30_000) / 1500) / 2,
+            "narrow": 2 / max(views.dimensions, 2),
+            "untested": float(not usable.any()),
+            **(views.graph_traits or {}),
         }
         hits = expit(HIT_SHARPNESS * (own - held_out.max(axis=1)))
         balancing = 1 / np.bincount(codes[usable], minlength=k)[codes[usable]]

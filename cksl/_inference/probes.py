@@ -1,0 +1,56 @@
+"""The nodes at which candidates are judged: some of the labeled ones, and a sample of the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cksl._geometry.nodes import Nodes
+from cksl._inference.groups import fair_order
+from cksl._inference.result import HeldOut
+from cksl._input.labels import Labels
+from cksl._runtime.sampling import at_random
+from cksl._types import Array
+
+_SAMPLE_NODES = 2048  # enough for the spread and separation of a candidate's scores
+_JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Each distinct label's node, code and row, in ``fair_order``, and a ``sample`` of nodes."""
+
+    labeled: Array
+    codes: Array
+    rows: Array
+    sample: Array
+
+    @property
+    def judged(self) -> int:
+        """How many of the first labels are probes."""
+        return min(len(self.codes), _JUDGED_LABELS)
+
+    @property
+    def nodes(self) -> Array:
+        """The judged labels, and then the sample."""
+        return np.concatenate([self.labeled[: self.judged], self.sample])
+
+    @property
+    def usable(self) -> Array:
+        """Which of the judged labels can be predicted from others; a class's only one cannot."""
+        return np.bincount(self.codes)[self.codes[: self.judged]] > 1
+
+    def held_out(self, scores: Array) -> HeldOut:
+        """The usable labels, with these scores."""
+        usable = np.flatnonzero(self.usable)
+        return HeldOut(scores, self.codes[usable], self.rows[usable])
+
+
+def pick_probes(nodes: Nodes, labels: Labels, rng: np.random.Generator) -> Probes:
+    """Copies of a label count once. If few nodes are unlabeled, the sample is of them all."""
+    labeled, n = nodes.of(labels.rows), len(nodes)
+    first = np.unique(labeled * len(labels.classes) + labels.codes, return_index=True)[1]
+    order = first[fair_order(labels.codes[first], rng)]
+    unlabeled = np.delete(np.arange(n), labeled)
+    population = unlabeled if 4 * len(unlabeled) > max(n, 40) else np.arange(n)
+    sample = population[at_random(len(population), _SAMPLE_NODES, rng)]
+    return Probes(labeled[order], labels.codes[order], labels.rows[order], sample)
