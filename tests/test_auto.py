@@ -10,12 +10,15 @@ from sklearn.datasets import load_digits, make_circles, make_moons
 from sklearn.linear_model import LogisticRegression
 
 from cksl import AutoClassifier
+from cksl._geometry.nodes import Nodes
 from cksl._geometry.views import build
 from cksl._geometry.views.base import Covariance
 from cksl._inference import defaults, suggestions
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups
+from cksl._inference.probes import Probes
 from cksl._inference.weights import Merits
+from cksl._input.table import Table
 from cksl._linalg.operators.graph import neighbor_graph
 from cksl.model_selection import hide_labels
 
@@ -71,6 +74,24 @@ def test_the_paths_for_large_tables(monkeypatch, form, most_variance):
     assert ("rows" in model.view_weights_) == bool(most_variance)
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("most_variance", [0, 1])
+def test_graphs_on_anchors_label_the_other_rows_too(monkeypatch, form, most_variance):
+    monkeypatch.setattr(build, "_ANCHORS", 900)
+    monkeypatch.setattr(build, "MOST_VARIANCE", most_variance)
+    model, truth = AutoClassifier(), TRUTH[:1500]
+    assert accuracy(model, form(DIGITS[:1500]), draw(truth, 5), truth) > 0.9
+    assert model.score(form(DIGITS[1500:]), TRUTH[1500:]) > 0.85
+    graphs = [part for part in model._predictor.otherwise.parts if hasattr(part, "points")]
+    assert {len(graph.points) for graph in graphs} == {900}
+
+
+def test_labels_that_are_not_anchors_spread_along_curves(monkeypatch):
+    monkeypatch.setattr(build, "_ANCHORS", 600)
+    X, truth = make_circles(6000, noise=0.04, factor=0.6, random_state=0)
+    assert accuracy(AutoClassifier(), X, draw(truth, 1), truth) > 0.995
+
+
 def test_more_labels_than_groups():
     assert accuracy(AutoClassifier(), DIGITS, draw(TRUTH, 120), TRUTH) > 0.97
 
@@ -105,8 +126,11 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
         for name in ("kernel, plain", "kernel, top", "rows, far")
     }
 
+    views = build.build_views(Nodes(Table(DIGITS[:60])), rng)
+
     def weights(codes):
-        merits = Merits.of(candidates, codes, np.ones(10, bool), columns=5, dimensions=5, rows=60)
+        probes = Probes(np.arange(10), codes, np.arange(10), np.arange(10, 60))
+        merits = Merits.of(candidates, probes, views)
         settings = dict.fromkeys(defaults.TABLES["weights"], 0)
         return merits.weights(settings | {"balanced hits": -np.inf})
 
@@ -168,16 +192,19 @@ def test_two_close_circles_from_one_label_each(n):
     assert accuracy(AutoClassifier(), X, draw(truth, 1), truth) > 0.98
 
 
+@pytest.mark.parametrize("n", [600, 4200])
 @pytest.mark.parametrize("distance", [1e5, 1e8])
-def test_sites_too_far_apart_for_float32(distance):
-    rng, group = np.random.default_rng(1), np.arange(4200) % 6
-    X = rng.normal(size=(4200, 8)) + group[:, None] % 2 * 7
+def test_sites_too_far_apart_for_float32(distance, n):
+    rng, group = np.random.default_rng(1), np.arange(n) % 6
+    X = rng.normal(size=(n, 8)) + group[:, None] % 2 * 7
     X += distance * rng.normal(size=(3, 8))[group // 2]
-    y = np.where(np.arange(4200) < 36, group % 2, -1)
+    y = np.where(np.arange(n) < 36, group % 2, -1)
     assert accuracy(AutoClassifier(), X, y, group % 2) > 0.99
 
 
-def test_one_more_row_changes_few_others_at_the_size_where_the_search_changes():
+@pytest.mark.parametrize("limit", ["_DOUBLE_ROWS", "_ANCHORS"])
+def test_one_more_row_changes_few_others_at_a_size_where_the_method_changes(monkeypatch, limit):
+    monkeypatch.setattr(build, limit, 4096)
     X, y, _ = blobs((1400, 1400, 1297), labels=5, p=100, distance=3)
     before, after = (AutoClassifier().fit_predict(X[:n], y[:n]) for n in (4096, 4097))
     assert np.mean(before != after[:-1]) < 0.03

@@ -1,5 +1,7 @@
 """From scores to classes: clear clusters, rare classes, class weights, and odd unlabeled rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,6 +15,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 import cksl
+from cksl._inference import defaults
+from cksl._inference.calibration import Calibration
+from cksl._inference.result import HeldOut
+from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import match_shares
 from cksl.model_selection import hide_labels
 
@@ -73,6 +79,25 @@ def test_unlabeled_rows_from_another_batch_do_no_harm():
     X[y < 0] += np.random.default_rng(1).normal(size=100)
     alone = np.mean(labels_alone(X, y) == truth[y < 0])
     assert accuracy(cksl.AutoClassifier(), X, y, truth) > alone - 0.03
+
+
+def test_another_batch_does_not_pass_for_other_shares():
+    losses = []
+    for seed in range(4):
+        X, _, truth = blobs((1100, 100), p=12, distance=2.5, seed=seed)
+        y = at_random(truth, 60, seed)
+        same = accuracy(cksl.AutoClassifier(), X, y, truth)
+        X[y < 0] += 1.5 * np.random.default_rng(seed).normal(size=12)
+        losses.append(same - accuracy(cksl.AutoClassifier(), X, y, truth))
+    assert max(losses) < 0.03
+
+
+def test_held_out_labels_overrule_clear_clusters_that_are_not_the_classes():
+    """The rare class lies within the smaller of two clusters, and is an eighth of it."""
+    for seed in range(3):
+        X, _, cluster = blobs((1200, 300), p=6, distance=12, seed=seed)
+        truth = cluster * (np.random.default_rng(seed).random(1500) < 1 / 8)
+        assert accuracy(cksl.AutoClassifier(), X, at_random(truth, 200, seed), truth) > 0.95
 
 
 @each([cksl.CenteredKernelClassifier, cksl.PoissonClassifier, cksl.LaplacianClassifier])
@@ -143,6 +168,24 @@ def test_known_shares_are_met_exactly(seed, k):
     logits, weights, shares = rng.normal(size=(60, k)), *(rng.dirichlet([2] * n) for n in (60, k))
     offsets = match_shares(logits.copy(), weights, shares, firmness=1)
     assert_allclose(weights @ softmax(logits + offsets, axis=1), shares, atol=1e-6)
+
+
+def test_shares_on_a_given_graph_stay_near_those_of_the_labels_or_of_the_largest_scores():
+    scores, codes = np.eye(3)[np.repeat([0, 1, 2], [100, 60, 40])] - 1 / 3, np.arange(6) % 3
+    none = HeldOut(scores[:0], codes[:0], codes[:0])
+    sample = ScoreSample(
+        None, scores, scores[[0, 100, 160] * 2], codes, np.full(3, 2), none, 1, None
+    )
+    wild = dict.fromkeys(defaults.TABLES["decision"], 0) | {"wins": -9, "trust": -30}
+
+    def shares(given):
+        own = replace(sample, given_graph=given, blended=True)
+        own = replace(own, unlabeled=scores + np.random.default_rng(0).normal(0, 0.2, (200, 3)))
+        decision = Calibration(own, None).decide(wild | {"sharpness": -2})
+        return decision.probabilities(own.unlabeled).mean(axis=0)
+
+    assert shares(given=False)[0] < 0.05
+    assert 0.25 < shares(given=True)[0] < 0.6
 
 
 def test_a_small_far_class_is_not_drawn_in_like_a_tail():

@@ -8,6 +8,7 @@ import pytest
 
 from asv_benchmarks.fitting import cases, newton, records
 from asv_benchmarks.suite import made_up
+from cksl import AutoClassifier
 from cksl._inference import defaults
 
 
@@ -27,15 +28,16 @@ def test_gauss_newton_recovers_known_coefficients():
     assert found["b"] == pytest.approx({"constant": 2}, abs=2e-3)
 
 
-@pytest.mark.parametrize("table", ["weights", *records.MODELS])
+@pytest.mark.parametrize("table", ["weights", "self-training", *records.MODELS])
+@pytest.mark.filterwarnings("ignore:.*hold no label")
 def test_the_shipped_coefficients_beat_zeros_on_new_made_up_tasks(table, monkeypatch):
     new = [(case, 1) for kind in made_up.KINDS for case in made_up.made_up(kind, seed=7, count=3)]
     monkeypatch.setattr(records, "weighted_cases", lambda _: new)
-    if table == "weights":
-        made = records.record_weights(cases.MADE_UP[0])
+    fits = records.fits(cases.MADE_UP[0], records.MODELS.get(table, [AutoClassifier()]))
+    if table in records.MODELS:
+        made = [records.DecisionRecord(*own) for own in records.decision_records(fits)]
     else:
-        made = [records.DecisionRecord(*r) for r in records.record_scores(table, cases.MADE_UP[0])]
-        made = [record for record in made if record.calibration.heeded > 0.5]  # else no clue counts
+        made = list(records.blend_records(table, fits))
     shipped = defaults.TABLES[table]
     zeros = newton.with_values(shipped, [0] * len(newton.entries(shipped)))
     assert newton.normal_equations(shipped, made)[0] < newton.normal_equations(zeros, made)[0]

@@ -144,6 +144,15 @@ def test_a_large_table_is_searched_as_far_as_it_needs(kind):
     assert (InvertedFile(X).plan(10).cost > 0.2) == (kind == "noise")
 
 
+@pytest.mark.usefixtures("_approximate_small_tables")
+def test_a_rough_search_finds_most_neighbors_and_reports_their_true_distances():
+    X, queries = np.random.default_rng(0).normal(size=(2, 5000, 12))
+    squares, indices = Neighbors(points_of(X)).roughly(points_of(queries), 5)
+    true = cdist(queries, X, "sqeuclidean")
+    assert_close(squares, np.take_along_axis(true, indices, 1))
+    assert 0.6 < np.mean(squares <= np.sort(true)[:, [4]] * 1.01) < 0.9
+
+
 def test_the_answer_does_not_jump_where_the_search_stops_being_exact():
     X = table("clusters", inverted_file.EXACT_POINTS + 1)
     before, after = (Neighbors(points_of(rows)).among_themselves(10)[1] for rows in (X[:-1], X))

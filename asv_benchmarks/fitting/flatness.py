@@ -26,6 +26,7 @@ CONSTANTS = {
     "_inference.column_view": "FILTERS KEPT_COLUMNS",
     "_inference.weights": "HIT_SHARPNESS",
     "_inference.ensemble": "RADIUS",
+    "_inference.self_training": "SHARPNESS SHRINKAGE",
     "_inference.mixture": "STEPS LABEL_WEIGHT OUTLYING",
     "_inference.calibration": "ALWAYS_CLEAR COUNTED_LABELS UNLIKE_RANDOM",
 }

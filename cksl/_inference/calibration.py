@@ -5,7 +5,7 @@
 The offsets bring each class's mean probability to its share of the rows, so weak evidence falls
 back on the common class. The log of each share is a weighted sum of a few clues. The sharpness and
 those weights are fitted functions of the task's traits, which ``defaults.toml`` explains. Held-out
-labels then correct the sharpness. Where the scores fall into clear clusters, the mixture decides.
+labels then correct the sharpness. The clearer the clusters of the scores, the more the mixture says.
 """
 
 import math
@@ -23,6 +23,7 @@ from cksl._types import Array
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
 ALWAYS_CLEAR = 0.02  # over the number of classes: so little doubt outweighs any sign of the shares
+LEEWAY = 1.2  # of the shares on a given graph, as a factor
 _GAP = 0.001  # the doubt of clusters that have a wide gap between them
 _LEAST_ROWS = 2.5  # in each of those
 _CORRECTIONS = 3
@@ -90,6 +91,8 @@ class Calibration:
             # Classes are often of one size, so faint signs that they are not count for less.
             logs *= logs.var() / (logs.var() + math.exp(settings["faint"]))
             shares = softmax(self.heeded * logs[None])[0] + 1e-9
+            if own.given_graph:
+                shares = _bounded(shares, self.sample)
             # Many labels that look like a random sample settle the shares by themselves.
             shares += self.counted * (own.counts / own.counts.sum() - shares)
 
@@ -143,6 +146,18 @@ def _squashed(
             return None, sample, raw
     own = sample.mapped(squash)
     return squash, own, mixture_of(own)
+
+
+def _bounded(shares: Array, sample: ScoreSample) -> Array:
+    """Shares about between those of the labels and those of the largest raw scores.
+
+    On a given graph the clues follow the labels' degrees as much as the classes' sizes.
+    """
+    scores, weights = sample.population
+    won = np.bincount(scores.argmax(axis=1), weights, len(shares)) + 1e-3
+    low, high = np.sort([won, sample.counts / sample.counts.sum()], axis=0)
+    shares = np.clip(shares, low / LEEWAY, high * LEEWAY)
+    return shares / shares.sum()
 
 
 def _like_random(sample: ScoreSample) -> float:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cksl._runtime.upgrade import from_format_1
 
-FORMAT = 2
+FORMAT = 3  # format 2 lacks the part LayoutPredictor, and needs no upgrade
 
 Part = TypeVar("Part", bound=type)
 _parts: dict[str, type] = {}
