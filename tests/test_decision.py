@@ -176,11 +176,11 @@ def test_shares_on_a_given_graph_stay_near_those_of_the_labels_or_of_the_largest
     sample = ScoreSample(
         None, scores, scores[[0, 100, 160] * 2], codes, np.full(3, 2), none, 1, None
     )
-    wild = dict.fromkeys(defaults.TABLES["decision"], 0) | {"wins": -9, "trust": -30}
+    wild = dict.fromkeys(defaults.TABLES["decision, views"], 0) | {"wins": -9, "trust": -30}
 
     def shares(given):
         own = replace(sample, given_graph=given, blended=True)
-        own = replace(own, unlabeled=scores + np.random.default_rng(0).normal(0, 0.2, (200, 3)))
+        own = replace(own, unlabeled=scores + np.random.default_rng(0).normal(0, 0.5, (200, 3)))
         decision = Calibration(own, None).decide(wild | {"sharpness": -2})
         return decision.probabilities(own.unlabeled).mean(axis=0)
 

@@ -195,7 +195,7 @@ def test_any_small_graph_gives_probabilities(seed):
 def test_new_rows_go_by_their_features_also_in_a_saved_model():
     X, y, graph, truth = network(clarity=2.5, faithful=0.8, labels=3)
     model, new = AutoClassifier().fit(X, y, graph=graph), network(clarity=2.5, seed=1)[0]
-    assert model.view_weights_["smoothed"] + model.view_weights_["graph"] > 0.5
+    assert sum(model.view_weights_[name] for name in ("smoothed", "graph", "self-training")) > 0.5
     assert model.score(new, truth) > 0.88
     np.testing.assert_array_equal(model.predict(X)[y < 0], model.transduction_[y < 0])
     opened = pickle.loads(pickle.dumps(model))

@@ -17,10 +17,10 @@ from cksl.model_selection import hide_labels
 
 
 def documents(seed, n=900, topics=6, words=1500):
-    """Short texts as unit rows. A quarter of each one's words come from its topic's own 60."""
+    """Short texts as unit rows. A fifth of each one's words come from its topic's own 60."""
     rng, truth = np.random.default_rng(seed), np.arange(n) % topics
     own = 60 * truth[:, None] + rng.integers(60, size=(n, 30))
-    drawn = np.where(rng.random(own.shape) < 0.25, own, rng.integers(words, size=own.shape))
+    drawn = np.where(rng.random(own.shape) < 0.2, own, rng.integers(words, size=own.shape))
     rows = np.repeat(np.arange(n), 30)
     return sparse.csr_array((np.ones(drawn.size), (rows, drawn.ravel())), (n, words)), truth
 

@@ -13,6 +13,7 @@ from cksl._types import Array
 # Columns with no gap so far get the median of a sample, small enough not to slow a wide fit.
 _SAMPLE_VALUES, _SAMPLE_ROWS = 2**19, (31, 255)
 _TESTED_ROWS = 4096  # enough to find a correlation of 0.1
+_TESTED_COLUMNS = 16
 _MOST_FLAGS = 4  # more would outweigh the values of a table that has gaps all over
 _FEW_COLUMNS = 4
 _RARE = 0.02  # standardized, the indicator of rarer gaps would make outliers of their rows
@@ -76,7 +77,7 @@ def _telling(numbers: Array, rows: Array, fills: Array, gaps: Array) -> Array:
     Where cells are lost at random, indicators are noise: on the wine data with a tenth lost they
     cost 6 points. Such gaps are as common in one column as in the next, and depend on nothing.
     """
-    most = np.argsort(-gaps, kind="stable")[:_MOST_FLAGS]
+    most = np.argsort(-gaps, kind="stable")[:_TESTED_COLUMNS]
     most = most[gaps[most] >= _RARE * len(rows)]
     if not len(most):
         return most
@@ -95,7 +96,7 @@ def _telling(numbers: Array, rows: Array, fills: Array, gaps: Array) -> Array:
     for i in np.flatnonzero(depends | stands_out).tolist():
         if max(correlations[i, k:].max(), correlations[i, chosen].max(initial=0)) < _REDUNDANT:
             chosen.append(i)
-    return np.sort(most[chosen])
+    return np.sort(most[chosen[:_MOST_FLAGS]])
 
 
 def _typical(values: Array) -> Array:

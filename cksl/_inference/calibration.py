@@ -22,7 +22,7 @@ from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
-ALWAYS_CLEAR = 0.02  # over the number of classes: so little doubt outweighs any sign of the shares
+ALWAYS_CLEAR = 0.04  # over the number of classes: so little doubt outweighs any sign of the shares
 LEEWAY = 1.2  # of the shares on a given graph, as a factor
 _GAP = 0.001  # the doubt of clusters that have a wide gap between them
 _LEAST_ROWS = 2.5  # in each of those
@@ -115,7 +115,8 @@ class Calibration:
             change += min(max((slope - stiffness * change) / (curvature + stiffness), -1.5), 1)
             found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)
 
-        certain = mixture.clear(ALWAYS_CLEAR / len(shares)) * math.exp(-3 * self.traits["missed"])
+        doubt = math.exp(settings.get("clear", -math.inf)) + ALWAYS_CLEAR / len(shares)
+        certain = mixture.clear(doubt) * math.exp(-(self.traits["missed"] ** 2))
         rest = (1 - certain) * expit(-settings["trust"])
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights

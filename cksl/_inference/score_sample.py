@@ -15,7 +15,7 @@ from cksl._types import Array
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
 _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would hardly move the decision
 _COMPARED = 256  # rows, and as many labels, whose distances are compared
-ANOTHER_BATCH = (0.3, 0.6)  # from so far ``apart`` labels may come from one, and then surely do
+ANOTHER_BATCH = (0.25, 0.5)  # from so far ``apart`` labels may come from one, and then surely do
 ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
 
 
