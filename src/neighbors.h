@@ -20,6 +20,7 @@ INLINE void offer(const cksl_nearest *nearest, ptrdiff_t query, real square, int
     /* An insertion without branches, which would be mispredicted: each place takes the median of
      * its own key, the one before it and the new one. */
     ptrdiff_t i = 0;
+    int64_t before = 0;
 #if VECTOR_BYTES == 64
     const __m512i offered = _mm512_set1_epi64(key);
     for (__m512i last = _mm512_setzero_si512(); i < k; i += 8) {
@@ -29,8 +30,20 @@ INLINE void offer(const cksl_nearest *nearest, ptrdiff_t query, real square, int
         _mm512_mask_storeu_epi64(keys + i, used, _mm512_min_epi64(own, larger));
         last = own;
     }
+#elif VECTOR_BYTES == 32
+    const __m256i offered = _mm256_set1_epi64x(key);
+    for (; i + 4 <= k; i += 4) {
+        const __m256i own = _mm256_loadu_si256((const __m256i *)(keys + i));
+        const __m256i shifted = _mm256_blend_epi32(
+            _mm256_permute4x64_epi64(own, _MM_SHUFFLE(2, 1, 0, 0)), _mm256_set1_epi64x(before), 3);
+        const __m256i larger =
+            _mm256_blendv_epi8(offered, shifted, _mm256_cmpgt_epi64(shifted, offered));
+        before = keys[i + 3];
+        _mm256_storeu_si256((__m256i *)(keys + i),
+                            _mm256_blendv_epi8(own, larger, _mm256_cmpgt_epi64(own, larger)));
+    }
 #endif
-    for (int64_t before = 0; i < k; i++) {
+    for (; i < k; i++) {
         const int64_t own = keys[i], larger = before > key ? before : key;
         keys[i] = own < larger ? own : larger;
         before = own;

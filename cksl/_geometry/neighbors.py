@@ -19,7 +19,7 @@ from cksl._geometry.scaling import Points
 from cksl._runtime.threads import own_threads, parallel_map, spans
 from cksl._types import Array
 
-_SHORT_BYTES = 160  # in longer rows, dot products beat differences: half the pairs, and in float32
+_SHORT_COLUMNS = 20  # in longer rows, dot products beat differences: they take half the pairs
 _MOST_COST = 2  # the share of all distances, times a value's bytes, at which the tiles are as quick
 _SINGLE_COLUMNS = 64  # from here the dot products are most of the work, so float32 pays
 _SPARE = 6
@@ -63,7 +63,7 @@ class Neighbors:
     def _reach(self, k: int) -> float | None:
         """The reach with which to search the inverted file, or None if the tiles are quicker."""
         (n, p), size = self.points.rows.shape, self.points.norms.itemsize
-        short = p * size <= _SHORT_BYTES
+        short = p <= _SHORT_COLUMNS
         if not self._dense or (not short and n <= inverted_file.EXACT_POINTS):
             return None
         file = self._built.file()

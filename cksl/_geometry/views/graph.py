@@ -28,6 +28,7 @@ HUB_FILTERS = FILTERS | {"even": (0.03, 2, 10)}
 COARSE_NOISE = 0.03
 _DEGREE = 64  # leaves the square root of each filter within 3% of its peak
 _DOUBLE_NODES = 512  # past this, sweeps are most of a fit, and float32 halves their time
+_RUN = 256  # nodes, whose scores stay in cache together
 _SMOOTHING = 6  # products that round off the steps between the cells of a coarse graph
 # A sweep has a column per source. With this many for n nodes, it costs about what the graph did.
 _SOURCES = {4000: 512, 10_000: 200, 30_000: 64}
@@ -55,6 +56,8 @@ class GraphView(View):
         self.components = connected_components(graph.matrix, connection="strong")[1]
         # Sweeps wait on memory, so the nodes are renumbered to bring neighbors together.
         order = reverse_cuthill_mckee(graph.matrix, symmetric_mode=True)
+        # Within short runs they go by their number of edges, so that the processor foresees it.
+        order = order[np.lexsort((np.diff(graph.matrix.indptr)[order], np.arange(graph.n) // _RUN))]
         graph, self.renumbered = graph.submatrix(order), np.argsort(order)
         self.inverse_root = graph.cast(1 / np.sqrt(graph.degrees()))
         self.operator = graph.rescaled(self.inverse_root)

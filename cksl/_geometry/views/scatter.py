@@ -57,7 +57,7 @@ class Scatter:
             narrow = isinstance(self.factor, DenseFactor) and p <= _GRAM_ORDER
             product = self._matrix().dot if narrow else self.product
             for _ in range(_POWER_STEPS):
-                axes = product(_orthonormal(axes))
+                axes = product(_independent(axes))
         axes = _orthonormal(axes)
         coordinates = self._times(axes)
         deviations = _centered(coordinates.astype(np.float64))
@@ -72,10 +72,10 @@ class Scatter:
         if isinstance(self.factor, DenseFactor) and len(self.points) <= _GRAM_ORDER:
             empty = Triangle.empty(self.factor.n, self.factor.dtype, "Use fewer rows.")
             gram = kernel_triangle(Kernel("linear", self.scaler), self.points, empty)
-        x = _centered(_orthonormal(_centered(self._times(axes))))
+        x = _centered(_independent(_centered(self._times(axes))))
         for _ in range(_POWER_STEPS - 1):
             image = self._times(self._transposed_times(x)) if gram is None else gram.product(x)
-            x = _centered(_orthonormal(_centered(image)))
+            x = _centered(_independent(_centered(image)))
         return self._transposed_times(x)
 
     def _times(self, axes: Array) -> Array:
@@ -103,6 +103,11 @@ def _row_weights(points: Points) -> Array:
 
 def _centered(x: Array) -> Array:
     return x - x.mean(axis=0)
+
+
+def _independent(x: Array) -> Array:
+    """Columns with the same span that are far from parallel, at a third of the cost of QR."""
+    return linalg.lu(x, permute_l=True, check_finite=False)[0]
 
 
 def _orthonormal(x: Array) -> Array:
