@@ -24,7 +24,7 @@ from cksl._runtime.threads import parallel_map
 from cksl._types import Array
 
 _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of 70,000 rows
-_SIDE_BY_SIDE_NODES = 16_384  # with more, each view keeps all the threads busy by itself
+_SIDE_BY_SIDE_NODES = 65_536  # with more, each view keeps all the threads busy by itself
 _NEGLIGIBLE = 0.015  # a view with less weight is dropped
 _HEEDED = 1 / 3  # the weight from which a given graph shapes the scores
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
