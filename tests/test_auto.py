@@ -92,6 +92,22 @@ def test_labels_that_are_not_anchors_spread_along_curves(monkeypatch):
     assert accuracy(AutoClassifier(), X, draw(truth, 1), truth) > 0.995
 
 
+def test_a_stray_label_on_a_much_copied_row_is_outvoted():
+    X, _, truth = blobs((1000, 30), distance=3)
+    X, truth = np.r_[X, np.tile(X[:1], (500, 1))], np.r_[truth, np.zeros(500, int)]
+    y = np.where(np.arange(len(X)) % 8, -1, truth)
+    y[-1] = 1
+    model = AutoClassifier().fit(X, y)
+    assert model.predict_proba(X[:1])[0, 0] > 0.95
+    assert model.suspects(1) == len(X) - 1
+
+
+def test_a_class_that_is_outvoted_everywhere_is_still_a_class():
+    X, y, _ = blobs()
+    X, y = np.r_[X, X[[0, 0, 0]]], np.r_[y, 0, 0, 3]
+    assert AutoClassifier().fit(X, y).predict_proba(X).shape == (len(X), 4)
+
+
 def test_more_labels_than_groups():
     assert accuracy(AutoClassifier(), DIGITS, draw(TRUTH, 120), TRUTH) > 0.97
 

@@ -14,7 +14,7 @@ _STRESS = {
     "equal": 1.5,
     "suggested": 5,
     "unseen classes": 2,
-    "wrong labels": 25,
+    "wrong labels": 45,
     "another batch": 0.25,
     "foreign cluster": 0,
 }

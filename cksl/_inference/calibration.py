@@ -163,10 +163,14 @@ def _bounded(shares: Array, sample: ScoreSample) -> Array:
 
 def _like_random(sample: ScoreSample) -> float:
     """Near 1 if the labels score like the other rows."""
-    scores = sample.held_out.scores if len(sample.held_out.codes) else sample.labeled
-    spread = np.maximum(sample.spread, scores.std(axis=0))
-    chi_square = len(scores) * np.square((scores.mean(axis=0) - sample.mean) / spread).mean()
-    return math.exp(-(min(chi_square / UNLIKE_RANDOM, 10) ** 2))
+
+    def chi_square(scores: Array) -> float:
+        spread = np.maximum(sample.spread, scores.std(axis=0))
+        return len(scores) * np.square((scores.mean(axis=0) - sample.mean) / spread).mean()
+
+    # Held-out labels leave out copies, which the rows have, and the others have seen themselves.
+    least = min(chi_square(own) for own in (sample.held_out.scores, sample.labeled) if len(own))
+    return math.exp(-(min(least / UNLIKE_RANDOM, 10) ** 2))
 
 
 def _missed(mixture: Mixture, sample: ScoreSample) -> float:

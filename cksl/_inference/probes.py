@@ -46,11 +46,27 @@ class Probes:
 
 
 def pick_probes(nodes: Nodes, labels: Labels, rng: np.random.Generator) -> Probes:
-    """Copies of a label count once. If few nodes are unlabeled, the sample is of them all."""
+    """If few nodes are unlabeled, the sample is of them all."""
     labeled, n = nodes.of(labels.rows), len(nodes)
-    first = np.unique(labeled * len(labels.classes) + labels.codes, return_index=True)[1]
+    first = _distinct(labeled, labels.codes)
     order = first[fair_order(labels.codes[first], rng)]
     unlabeled = np.delete(np.arange(n), labeled)
     population = unlabeled if 4 * len(unlabeled) > max(n, 40) else np.arange(n)
     sample = population[at_random(len(population), _SAMPLE_NODES, rng)]
     return Probes(labeled[order], labels.codes[order], labels.rows[order], sample)
+
+
+def _distinct(nodes: Array, codes: Array) -> Array:
+    """The position of one label for each node and class, less those outvoted at their node.
+
+    Counted once each, a stray label would weigh as much as fifty others on the same node. A class
+    that is outvoted everywhere keeps its labels.
+    """
+    _, first, votes = np.unique(
+        nodes * (codes.max() + 1) + codes, return_index=True, return_counts=True
+    )
+    nodes, codes = nodes[first], codes[first]
+    most = np.zeros(nodes.max() + 1, votes.dtype)
+    np.maximum.at(most, nodes, votes)
+    leads = votes == most[nodes]
+    return first[leads | ~np.isin(codes, codes[leads])]
