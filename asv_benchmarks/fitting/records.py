@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
-from scipy.special import expit
 from sklearn.base import clone
 
 import cksl
@@ -25,6 +24,7 @@ from cksl._inference.calibration import Calibration
 from cksl._inference.decision import Squash
 from cksl._inference.result import RADIUS
 from cksl._inference.score_sample import ScoreSample
+from cksl._inference.self_training import weight_of
 from cksl._inference.share_clues import match_shares
 from cksl._inference.weights import Merits
 from cksl._input.rows import softmax
@@ -120,7 +120,7 @@ class SelfTrainingRecord(BlendRecord):
     traits: Settings
 
     def blend(self, scores: np.ndarray, settings: Settings) -> np.ndarray:
-        blended = scores[0] + expit(settings["weight"]) * (scores[1] - scores[0])
+        blended = scores[0] + weight_of(settings) * (scores[1] - scores[0])
         # Unsquashed, the long tails of graphs would count against the views.
         radius = RADIUS * np.median(np.linalg.norm(blended, axis=1)) + 1e-9
         blended = Squash(np.zeros(blended.shape[1]), radius)(blended)

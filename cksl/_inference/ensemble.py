@@ -7,7 +7,6 @@ from operator import call
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.views.base import View
@@ -17,7 +16,7 @@ from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, ViewFit
 from cksl._inference.probes import Probes, pick_probes
 from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, Result
-from cksl._inference.self_training import Discriminant
+from cksl._inference.self_training import Discriminant, weight_of
 from cksl._inference.weights import Merits
 from cksl._input.labels import Labels
 from cksl._runtime.threads import parallel_map
@@ -53,7 +52,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     if views.layout is not None:
         discriminant = Discriminant(views, nodes.table.original(probes.sample), blend)
         traits = discriminant.traits(held_out, dict(zip(candidates, flat, strict=True)))
-        taught = float(expit(defaults.settings("self-training", merits.traits | traits)["weight"]))
+        taught = weight_of(defaults.settings("self-training", merits.traits | traits))
         if taught := taught * (taught >= _NEGLIGIBLE):
             extensions.append(partial(discriminant.extend, taught))
         totals = {view: (1 - taught) * own for view, own in totals.items()}

@@ -21,6 +21,12 @@ from cksl._types import Array
 
 SHARPNESS = 5  # logits of the predicted classes, per standard deviation of the scores
 SHRINKAGE = 0.3  # of the covariance within the classes, toward a multiple of the identity
+MOST_WEIGHT = 0.5  # it draws the classes toward equal sizes, so the views must show their shares
+
+
+def weight_of(settings: dict[str, float]) -> float:
+    """The discriminant's share of the scores."""
+    return MOST_WEIGHT * float(expit(settings["weight"]))
 
 
 class Discriminant:
@@ -58,10 +64,11 @@ class Discriminant:
         own = self._coordinates(held_out.rows) @ self.slopes + self.offset
         ours, theirs = (_hits(x / self.size, held_out.codes) for x in (own, held_out.scores))
         gains = ours - theirs  # flattered, since each label has shaped the predictions around it
+        lead = float(gains.sum()) / math.sqrt(gains @ gains + 1)  # in standard errors
         kernels = sum(w for name, w in weights.items() if name.endswith(tuple(kernel.FILTERS)))
         components = self.layout.spaces[-1]
         return {
-            "advantage": math.asinh(gains.sum() / math.sqrt(gains @ gains + 1)),
+            "advantage": math.asinh(lead),
             "kernels": math.log(kernels + 0.03) + 1,
             "captured": 2 * (float(components.variances.sum()) / components.total - 0.7),
             "given": float(self.views.smoothed is not None),
