@@ -35,6 +35,8 @@ def test_with_sure_predictions_it_is_scikit_learns_discriminant(monkeypatch):
     peer = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(views.coordinates, truth)
     expected = views.coordinates @ (peer.coef_ - peer.coef_.mean(axis=0)).T
     expected -= expected.mean(axis=0)
+    expected /= expected.std(axis=0)  # the classes are equally spread in the blend
+    expected -= expected.mean(axis=1, keepdims=True)
     assert_allclose(found / found.std(), expected / expected.std(), atol=0.02)
 
 

@@ -58,7 +58,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         totals = {view: (1 - taught) * own for view, own in totals.items()}
         totals["self-training"] = taught
         # It cannot forget a label, so the held-out scores get what it would be expected to say.
-        held_out = probes.held_out(left_out * (1 - taught + taught * discriminant.correlation))
+        held_out = probes.held_out(left_out * (1 - taught + taught * discriminant.slope))
     extensions[:0] = [
         partial(fits[view].extend, (1 - taught) * own) for view, own in weights.items() if own.any()
     ]

@@ -32,7 +32,7 @@ def weight_of(settings: dict[str, float]) -> float:
 class Discriminant:
     """Fitted to some ``rows`` whose ``blend`` of the views has mean 0.
 
-    Its own scores there, ``sample``, have mean 0 and the blend's size.
+    Its own scores there, ``sample``, have mean 0 and about the blend's size.
     """
 
     def __init__(self, views: Views, rows: Array, blend: Array) -> None:
@@ -45,18 +45,16 @@ class Discriminant:
         centers = sums / (memberships.sum(axis=0) + 1)
         within = z.T @ z - centers @ sums.T
         within.flat[:: len(mean) + 1] += SHRINKAGE * within.trace() / len(mean) + 1e-9
-        slopes = np.linalg.solve(within, centers - centers.mean(axis=1, keepdims=True))
-        sample = z @ slopes
-        scale = self.size / _size(sample)
-        self.sample, self.slopes, self.offset = (
-            scale * sample,
-            scale * slopes,
-            -scale * mean @ slopes,
-        )
+        slopes = np.linalg.solve(within, centers)
+        slopes -= slopes.mean(axis=1, keepdims=True)
+        # Each class keeps the spread that it has in the blend, which is a clue to its share.
+        slopes *= blend.std(axis=0) / ((z @ slopes).std(axis=0) + 1e-20)
+        slopes -= slopes.mean(axis=1, keepdims=True)
+        self.slopes, self.offset, self.sample = slopes, -mean @ slopes, z @ slopes
 
     @property
-    def correlation(self) -> float:
-        """Between its scores and the blend."""
+    def slope(self) -> float:
+        """How much its scores rise with the blend's, on the mean."""
         return float(np.vdot(self.sample, self.blend)) / self.blend.size / self.size**2
 
     def traits(self, held_out: HeldOut, weights: dict[str, float]) -> dict[str, float]:
@@ -68,6 +66,7 @@ class Discriminant:
         kernels = sum(w for name, w in weights.items() if name.endswith(tuple(kernel.FILTERS)))
         components = self.layout.spaces[-1]
         return {
+            "labeled": len(held_out.codes) / (len(held_out.codes) + len(self.blend)),
             "advantage": math.asinh(lead),
             "kernels": math.log(kernels + 0.03) + 1,
             "captured": 2 * (float(components.variances.sum()) / components.total - 0.7),
