@@ -1,7 +1,7 @@
 """Whole iterations without the GIL: Chebyshev, conjugate gradients, Lanczos and Sinkhorn.
 
-The solvers take their matrix A as a ``Product``. A ``Sparse`` one never returns to Python, but to report
-progress and let Ctrl-C act. A ``Callback`` serves any matrix whose product outweighs a call.
+The solvers take their matrix A as a ``Product``. A ``Sparse`` one never returns to Python, but to
+report progress and let Ctrl-C act. A ``Callback`` serves any matrix whose product outweighs a call.
 """
 
 import numpy as np

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from cksl import AutoClassifier
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.views.build import build_views
-from cksl._inference import defaults, self_training
+from cksl._inference import ensemble, self_training
 from cksl._input.table import Table
 from cksl.model_selection import hide_labels
 
@@ -46,7 +46,7 @@ def test_it_helps_on_text(monkeypatch):
         return np.mean(AutoClassifier().fit_predict(X, hide_labels(truth, 3)) == truth)
 
     taught = np.mean([accuracy(seed) for seed in range(3)])
-    monkeypatch.setitem(defaults.TABLES, "self-training", {"weight": {"constant": -np.inf}})
+    monkeypatch.setattr(self_training, "MOST_WEIGHT", 0)
     assert taught > np.mean([accuracy(seed) for seed in range(3)]) + 0.01
 
 
@@ -57,7 +57,7 @@ def test_it_stays_out_where_classes_are_curved():
 
 @pytest.mark.parametrize("form", [sparse.csr_array, sparse.csr_array.toarray])
 def test_new_rows_get_its_scores_too(monkeypatch, form):
-    monkeypatch.setitem(defaults.TABLES, "self-training", {"weight": {"constant": 20}})
+    monkeypatch.setattr(ensemble, "weight_of", lambda _: 1.0)
     X, truth = documents(0)
     model = AutoClassifier().fit(form(X), y := hide_labels(truth, 3))
     nearly = model.predict_proba(form(X * (1 + 1e-6)))  # an equal row would get its stored score

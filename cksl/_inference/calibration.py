@@ -5,7 +5,7 @@
 The offsets bring each class's mean probability to its share of the rows, so weak evidence falls
 back on the common class. The log of each share is a weighted sum of a few clues. The sharpness and
 those weights are fitted functions of the task's traits, which ``defaults.toml`` explains. Held-out
-labels then correct the sharpness. The clearer the clusters of the scores, the more the mixture says.
+labels then correct the sharpness. The clearer the scores' clusters, the more the mixture says.
 """
 
 import math

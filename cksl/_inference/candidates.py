@@ -56,7 +56,7 @@ def regress(covariance: Covariance, groups: Groups, judged: int) -> Candidate:
     variance = max(
         own.diagonal().mean() - own.mean(), 1e-6 * own.trace(), np.finfo(np.float32).tiny
     )
-    inverse = inverse_of(own, covariance.noise * variance)
+    inverse = inverse_of(own, covariance.noise * float(variance))
     sums = inverse.sum(axis=0)
     inverse -= np.outer(sums, sums / sums.sum())  # what the intercept b explains
     # The targets are one-hot, and each class's groups lie together.

@@ -4,8 +4,8 @@
 
 each term in standard deviations of the training rows. ``distance`` is that to the nearest label,
 and finds a lone stray row. ``region`` finds a class that has no label: it is how scarce labels are
-among the rows nearby. That goes by rank and not by distance, so a merely sparse region does not count.
-``weakness`` is how little the best class's score stands out.
+among the rows nearby. That goes by rank and not by distance, so a merely sparse region does not
+count. ``weakness`` is how little the best class's score stands out.
 """
 
 import numpy as np
