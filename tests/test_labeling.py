@@ -117,6 +117,13 @@ def test_novelty_finds_a_class_without_labels():
     assert_allclose(model.novelty(DIGITS[:50]), model.novelty()[:50], atol=0.02)
 
 
+def test_novelty_finds_a_tight_class_among_loose_ones_that_lie_farther_from_their_labels():
+    X, y, truth = blobs((300,) * 4, labels=(15, 15, 15, 0), p=20, distance=3)
+    center = X[truth == 3].mean(axis=0)
+    X[truth == 3] = center + 0.4 * (X[truth == 3] - center)
+    assert roc_auc_score(truth == 3, AutoClassifier().fit(X, y).novelty()) > 0.98
+
+
 def test_novelty_looks_past_the_noise_of_single_rows():
     X, y, truth = blobs((150,) * 5, labels=(8, 8, 8, 8, 0), p=40, distance=5)
     assert roc_auc_score(truth == 4, AutoClassifier().fit(X, y).novelty()) > 0.95

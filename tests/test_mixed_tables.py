@@ -301,6 +301,12 @@ def test_only_gaps_that_may_say_something_get_an_indicator():
     assert_array_equal(numbers(X)[:, 10:] > 0, np.isnan(X[:, 1:2]))
 
 
+def test_a_table_with_telling_gaps_all_over_gets_few_indicators():
+    full = np.random.default_rng(0).normal(size=(2000, 20))
+    X = np.c_[full[:, :10], np.where(full[:, :10] > 1.5, np.nan, full[:, 10:])]
+    assert numbers(X).shape[1] == 24
+
+
 def test_nan_first_met_at_predict_is_the_median():
     rng = np.random.default_rng(1)
     X, y, _ = blobs()

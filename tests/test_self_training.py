@@ -40,6 +40,13 @@ def test_with_sure_predictions_it_is_scikit_learns_discriminant(monkeypatch):
     assert_allclose(found / found.std(), expected / expected.std(), atol=0.02)
 
 
+def test_a_rare_class_keeps_its_small_spread():
+    X, _, truth = blobs((500, 300, 200, 200, 20), p=12, distance=4)
+    views, blend = build_views(Nodes(Table(X)), np.random.default_rng(0)), np.eye(5)[truth]
+    found = self_training.Discriminant(views, np.arange(len(X)), blend - blend.mean(axis=0)).sample
+    assert_allclose(found.std(axis=0), blend.std(axis=0), rtol=0.25)
+
+
 def test_it_helps_on_text(monkeypatch):
     def accuracy(seed):
         X, truth = documents(seed)
