@@ -138,10 +138,10 @@ def table(kind, n):
 @pytest.mark.parametrize("kind", ["spiral", "clusters", "heavy tails", "noise"])
 def test_a_large_table_is_searched_as_far_as_it_needs(kind):
     X = table(kind, 8000)
-    search = Neighbors(points_of(X))
-    wrong = misses(X, np.arange(0, 8000, 8), search.among_themselves(10)[1])
+    file = InvertedFile(X)
+    wrong = misses(X, np.arange(0, 8000, 8), file.among_themselves(10, file.plan(10).reach)[1])
     assert wrong == 0 if kind == "spiral" else 0 < wrong < 0.055
-    assert (InvertedFile(X).plan(10).cost > 0.2) == (kind == "noise")
+    assert (file.plan(10).cost > 0.2) == (kind == "noise")
 
 
 @pytest.mark.usefixtures("_approximate_small_tables")

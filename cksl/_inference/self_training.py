@@ -66,7 +66,6 @@ class Discriminant:
         kernels = sum(w for name, w in weights.items() if name.endswith(tuple(kernel.FILTERS)))
         components = self.layout.spaces[-1]
         return {
-            "labeled": len(held_out.codes) / (len(held_out.codes) + len(self.blend)),
             "advantage": math.asinh(lead),
             "kernels": math.log(kernels + 0.03) + 1,
             "captured": 2 * (float(components.variances.sum()) / components.total - 0.7),
