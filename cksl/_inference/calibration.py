@@ -26,6 +26,7 @@ ALWAYS_CLEAR = 0.04  # over the number of classes: so little doubt outweighs any
 LEEWAY = 1.2  # of the shares on a given graph, as a factor
 _GAP = 0.001  # the doubt of clusters that have a wide gap between them
 _LEAST_ROWS = 2.5  # in each of those
+_FEW_LABELS = 5
 _CORRECTIONS = 3
 
 
@@ -81,6 +82,8 @@ class Calibration:
         }
         # One kernel is too poor a witness to overrule equal counts. Views and a user's graph can.
         self.heeded = 1 if sample.blended or sample.given_graph else 1 - even
+        # With few labels a class, one kernel misplaces them however far apart the classes lie.
+        self.objection = self.traits["missed"] * (sample.blended or total > _FEW_LABELS * k)
         self.counted = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:
@@ -116,7 +119,7 @@ class Calibration:
             found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)
 
         doubt = math.exp(settings.get("clear", -math.inf)) + ALWAYS_CLEAR / len(shares)
-        certain = mixture.clear(doubt) * math.exp(-(self.traits["missed"] ** 2))
+        certain = mixture.clear(doubt) * math.exp(-(self.objection**2))
         rest = (1 - certain) * expit(-settings["trust"])
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights
