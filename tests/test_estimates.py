@@ -1,11 +1,15 @@
 """``estimate_accuracy`` against the true accuracy, however the labels came about."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samples import SPECTRAL_ESTIMATORS, blobs, each
 from sklearn.datasets import load_digits
 
 import cksl
+from asv_benchmarks.fitting.records import spied
+from cksl._inference.accuracy import accuracy_traits
 
 DIGITS, DIGIT = load_digits(return_X_y=True)
 
@@ -90,3 +94,18 @@ def test_wrong_labels_among_classes_that_lie_apart():
 def test_a_fit_that_chooses_nothing_says_why_it_has_no_estimate():
     with pytest.raises(ValueError, match="'auto'"):
         cksl.CenteredKernelClassifier(alpha=2).fit(*blobs()[:2]).estimate_accuracy()
+
+
+def test_misses_among_hard_labels_are_not_taken_for_wrong_labels():
+    X, _, truth = blobs((400, 400), distance=9)
+    y = keep(truth, np.arange(0, 800, 4))
+    y[::20] = 1 - y[::20]
+    model = cksl.AutoClassifier()
+    calibration = spied(lambda: model.fit(X, y))["Calibration"][1]
+    wrong = accuracy_traits(calibration, model._decision)[1]["mislabeled"]
+
+    sample = calibration.sample  # the same hits and misses, from near the boundary
+    middle = np.linalg.lstsq(model._decision.weights.T, -model._decision.offset, None)[0]
+    near = middle + 0.05 * (sample.held_out.scores - middle)
+    calibration.sample = replace(sample, held_out=sample.held_out._replace(scores=near))
+    assert accuracy_traits(calibration, model._decision)[1]["mislabeled"] < wrong / 3

@@ -22,6 +22,7 @@ _CHANCE_APART, _GAP = (
 )  # the doubt of clusters that lie apart, and of those with a wide gap
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 _APART = 0.03  # the doubt of clusters that vouch for the classes
+_HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
@@ -48,17 +49,20 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     # Overlap is missed where the model is unsure. A wrong label is missed however sure it is.
     sure_misses = float(np.mean(~hits[sure >= np.median(sure)])) if len(codes) else 0
     anywhere = min(sure_misses / (np.sum(~hits) / max(len(hits), 1) + 0.02), 1)
+    # Labels that were picked for being hard are missed for that reason.
+    harder = trust * (confidence - stands_for @ sure)
+    typical = math.exp(-((max(harder, 0) / _HARDER) ** 2))
     apart, errors = math.exp(-calibration.mixture.doubt / _APART), 1 - start
     return start, {
         "sampling": math.sqrt((start * errors + 1 / (n + 10)) / (n + 5)),
         "few_labels": (1 - trust) * math.sqrt(start * errors) * 2 / len(counts),
         "few_rows": math.sqrt((start * errors + 0.01) / len(scores)),
         "unsure": (1 - trust) * errors,
-        "harder": trust * (confidence - stands_for @ sure),
+        "harder": harder,
         "gap": trust * math.exp(-calibration.mixture.doubt / _GAP) * errors,
         "separated": trust * max(calibration.traits["separation"], 0) * errors,
         "sure_misses": trust * sure_misses * start,
-        "mislabeled": trust * apart * anywhere * errors,
+        "mislabeled": trust * typical * apart * anywhere * errors,
     }
 
 
