@@ -15,7 +15,7 @@ from cksl._geometry.views import kernel
 from cksl._geometry.views.build import Views
 from cksl._geometry.views.layout import LayoutPredictor
 from cksl._inference.result import HeldOut
-from cksl._inference.weights import HIT_SHARPNESS
+from cksl._inference.weights import HIT_SHARPNESS, margins
 from cksl._input.rows import softmax
 from cksl._types import Array
 
@@ -88,8 +88,7 @@ class Discriminant:
 
 
 def _hits(scores: Array, codes: Array) -> Array:
-    own = codes[:, None] == np.arange(scores.shape[1])
-    return expit(HIT_SHARPNESS * (scores[own] - np.where(own, -np.inf, scores).max(axis=1)))
+    return expit(HIT_SHARPNESS * margins(scores, codes))
 
 
 def _size(scores: Array) -> float:

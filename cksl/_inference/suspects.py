@@ -10,6 +10,7 @@ from cksl._geometry.nearest import without_self
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
 from cksl._inference.review import Review
+from cksl._inference.weights import margins
 from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
@@ -30,21 +31,15 @@ def rank_labels(review: Review, labeled: Array, scores: Array, layout: Array) ->
     )
     copy_of, scores, codes = copy_of.ravel(), scores[first], codes[first]
     against = np.full(len(first), -np.inf)
-    known = _log_odds_against(review.decision.logits(review.held_out_scores), review.held_out_codes)
+    known = -margins(review.decision.logits(review.held_out_scores), review.held_out_codes)
     against[copy_of[held]] = known
 
     missing = np.isinf(against) & (np.bincount(codes)[codes] > 1)
     if missing.any():
-        seen = _log_odds_against(review.decision.logits(scores), codes)
+        seen = -margins(review.decision.logits(scores), codes)
         clues = np.c_[seen, _agreement(layout[first], codes), np.ones(len(codes))]
         against[missing] = clues[missing] @ np.linalg.lstsq(clues[copy_of[held]], known, None)[0]
     return labeled[np.argsort(-against[copy_of], kind="stable")]
-
-
-def _log_odds_against(logits: Array, codes: Array) -> Array:
-    """The log-odds of the likeliest other class over each row's own."""
-    own = codes[:, None] == np.arange(logits.shape[1])
-    return np.where(own, -np.inf, logits).max(axis=1) - logits[own]
 
 
 def _agreement(layout: Array, codes: Array) -> Array:

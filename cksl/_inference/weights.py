@@ -87,6 +87,12 @@ class Merits:
         return softmax(logits), softmax(logits[:, None] - evidence, axis=0)
 
 
+def margins(scores: Array, codes: Array) -> Array:
+    """How far each row's own class scores above the best of the others."""
+    own = codes[:, None] == np.arange(scores.shape[1])
+    return scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+
+
 def _effective_rank(scores: Array) -> float:
     """(Σ λ)² / Σ λ² over the eigenvalues of the covariance of scores, a row per class."""
     covariance = (scores @ scores.T).astype(np.float64)
