@@ -47,6 +47,7 @@ def _problems():
     problems = {name: (form(X), y, form(new)) for name, form in forms.items()}
     mixed = [_mixed(rows) for rows in (X, new)]
     frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
+    problems["long"] = (*blobs((400, 400, 400), p=4)[:2], new)  # enough for a float32 kernel
     problems["linked"] = (X, y, new, graph(X))
     return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
 
@@ -71,6 +72,7 @@ CASES = {
     "auto_mixed": (cksl.AutoClassifier(), "mixed"),
     "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),
     "rbf_float32": (cksl.CenteredKernelClassifier(), "float32"),
+    "rbf_rough": (cksl.CenteredKernelClassifier(), "long"),
     "rbf_sparse": (cksl.CenteredKernelClassifier(), "sparse"),
     "nystrom": (cksl.CenteredKernelClassifier(rank=12), "dense"),
     "poly": (cksl.CenteredKernelClassifier("poly"), "dense"),

@@ -5,6 +5,7 @@ from release 0.1.0. Write them again only for a change of method that is meant.
 """
 
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,19 +44,22 @@ def _problems():
 
 
 PROBLEMS = _problems()
+# Most cases fix the parameters, since several values often predict the labels equally well.
+centered, qlds = partial(Centered, alpha=1.1), partial(QLDS, 3, 0.9)
 _CASES = [
     *((cls(), form) for cls in GRAPH_ESTIMATORS for form in ("dense", "copies", "island")),
     *((cls("rbf"), "outlier") for cls in GRAPH_ESTIMATORS),
-    *((cls(), form) for cls in (Centered, QLDS) for form in list(PROBLEMS)[:8]),
-    *((Centered(kernel), "dense") for kernel in ("linear", "cosine", "poly", "knn")),
-    *((Centered("knn"), form) for form in ("two classes", "copies", "island")),
+    *((cls(), form) for cls in (centered, qlds) for form in list(PROBLEMS)[:8]),
+    *((cls(), form) for cls in (Centered, QLDS) for form in ("two classes", "many labels")),
+    *((centered(kernel), "dense") for kernel in ("linear", "cosine", "poly", "knn")),
+    *((centered("knn"), form) for form in ("two classes", "copies", "island")),
     *(
         (cls(kernel="precomputed"), form)
-        for cls in (Centered, PoissonClassifier, QLDS)
+        for cls in (centered, PoissonClassifier, qlds)
         for form in ("affinities", "graph")
     ),
     (Centered(order=2, label_weight=5), "dense"),
-    (Centered(rank=30), "dense"),
+    (centered(rank=30), "dense"),
     (Centered(rank=30), "many labels"),
     (QLDS(1, 0.5), "many labels"),
     (QLDS(kernel="rbf", selection="cv"), "dense"),

@@ -61,7 +61,7 @@ def test_the_kernel_takes_over_on_noisy_gaussians():
     assert accuracy(model, X, y, truth) > 0.92
     weights = model.view_weights_
     kernels = weights["kernel"] + weights["standardized kernel"]
-    assert kernels > weights["rows"] + weights["standardized components"]
+    assert kernels > weights["rows"] + weights["local graph"]
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -139,7 +139,7 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
     rng, codes = np.random.default_rng(0), np.arange(10) % 2
     candidates = {
         name: Candidate(None, None, rng.normal(size=(50, 2)), rng.normal(size=(10, 2)) / 3)
-        for name in ("kernel, plain", "kernel, top", "rows, far")
+        for name in ("kernel, boosted", "kernel, top", "rows, far")
     }
 
     views = build.build_views(Nodes(Table(DIGITS[:60])), rng)
@@ -148,7 +148,7 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
         probes = Probes(np.arange(10), codes, np.arange(10), np.arange(10, 60))
         merits = Merits.of(candidates, probes, views)
         settings = dict.fromkeys(defaults.TABLES["weights"], 0)
-        return merits.weights(settings | {"balanced hits": -np.inf})
+        return merits.weights(settings | {"hits": 1})
 
     (overall, each), (changed, each_changed) = weights(codes), weights(np.r_[1, codes[1:]])
     assert abs(overall - changed).max() > 1e-3

@@ -17,6 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 import cksl
 from cksl._inference import defaults
 from cksl._inference.calibration import Calibration
+from cksl._inference.placement import Placement
 from cksl._inference.result import HeldOut
 from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import match_shares
@@ -92,6 +93,16 @@ def test_another_batch_does_not_pass_for_other_shares():
     assert max(losses) < 0.03
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_lack_classes_do_not_pass_for_another_batch(seed):
+    X, y, truth = blobs((300,) * 4, labels=20, p=30, distance=8, seed=seed)
+    X[truth > 0] = np.eye(4, 30)[truth[truth > 0]] * 5 + 0.2 * X[truth > 0]  # these keep together
+    labeled, rows = X[y >= 0], X[(y < 0) & (truth == 0)]
+    assert Placement.of(labeled, rows).another_batch < 0.2
+    assert Placement.of(labeled, X[y < 0]).another_batch == 0
+    assert Placement.of(labeled, X[y < 0] + 2).another_batch == 1
+
+
 def test_held_out_labels_overrule_clear_clusters_that_are_not_the_classes():
     """The rare class lies within the smaller of two clusters, and is an eighth of it."""
     for seed in range(3):
@@ -155,10 +166,10 @@ def test_balanced_weights_find_a_rare_class(cls):
     y = at_random(truth, 300)
     plain, balanced = (cls(class_weight=w).fit_predict(X, y)[y < 0] for w in (None, "balanced"))
     assert np.mean(plain == truth[y < 0]) > 0.93
-    assert balanced_accuracy_score(truth[y < 0], plain) < 0.7
     peer = LogisticRegression(class_weight="balanced").fit(X[y >= 0], y[y >= 0]).predict(X[y < 0])
     ours, theirs = (balanced_accuracy_score(truth[y < 0], found) for found in (balanced, peer))
     assert ours > theirs - 0.05 > 0.7
+    assert ours > balanced_accuracy_score(truth[y < 0], plain) + 0.05
 
 
 @settings(max_examples=20)

@@ -68,7 +68,7 @@ def test_a_large_graph_does_without_the_graphs_of_its_features(monkeypatch):
     monkeypatch.setattr(linked, "MOST_SEARCHED", 100)
     X, y, graph, truth = network(faithful=0.8)
     model = AutoClassifier().fit(np.tile(X, 3), y, graph=graph)
-    assert not {"rows", "components", "standardized components"} & model.view_weights_.keys()
+    assert not {"rows", "components", "local graph"} & model.view_weights_.keys()
     assert np.mean(model.transduction_ == truth) > 0.97
 
 

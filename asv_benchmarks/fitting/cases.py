@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from asv_benchmarks.datasets import load, load_graph
-from asv_benchmarks.suite import made_up, wide
+from asv_benchmarks.suite import derived, made_up, wide
 from asv_benchmarks.suite.situations import situations
 from asv_benchmarks.suite.wide import Case
 
@@ -21,7 +21,7 @@ _LARGE = ["mnist", "fashion_mnist", "gtsrb_grey_roi", "pendigits", "agnews_minil
 _LARGE += ["emb_stackoverflow", "facebook_pages", "worm_neurons", "magic", "mushrooms", "banana"]
 _LARGE += ["spambase", "annthyroid", "grid_stability", "telco_churn"]
 _LARGE_ROWS = 10_000
-SOURCES = [*(f"large {name}" for name in _LARGE), *wide.KINDS, *MADE_UP]
+SOURCES = [*(f"large {name}" for name in _LARGE), *wide.KINDS, *derived.TASKS, *MADE_UP]
 
 # For each source: the number of cases of a situation, and what they weigh together.
 _SITUATIONS = {
@@ -46,6 +46,7 @@ _WEIGHTS |= {
     "curves": 3,
     "spreads": 0.5,
 }
+_DERIVED = 0.5  # such a task shares its rows with others
 _APART = ("blobs", "clusters")
 
 
@@ -64,6 +65,8 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     elif source.startswith("large "):
         X, y = wide.prepared(source.removeprefix("large "), most=_LARGE_ROWS)
         cases = list(wide.draws(source, X, y, SEED, 2, budgets=(1, 2, 5, 20)))
+    elif source in derived.TASKS:
+        cases = list(wide.draws(source, *derived.prepared(source), SEED, 2))
     else:
         X, y = wide.prepared(source)
         counts = {name: count for name, (count, _) in _SITUATIONS.items()}
@@ -74,6 +77,7 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     sizes, budgets = Counter(keys), Counter(situation for situation, _ in set(keys))
     for case, key in zip(cases, keys, strict=True):
         weight = _WEIGHTS[case.situation] / sizes[key] / budgets[case.situation]
+        weight *= _DERIVED if source in derived.TASKS else 1
         yield case, weight * (_rarity(case.truth) if case.situation in _APART else 1)
 
 

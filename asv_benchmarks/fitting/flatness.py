@@ -17,14 +17,14 @@ from asv_benchmarks.suite.command import print_table
 from asv_benchmarks.suite.wide_accuracy import figures
 
 CONSTANTS = {
-    "_geometry.views.build": """STANDARDIZED_AXES STANDARDIZED_NEIGHBORS PLAIN_AXES PLAIN_NEIGHBORS
-        MOST_VARIANCE""",
+    "_geometry.views.build": "STANDARDIZED_AXES PLAIN_AXES NEIGHBORS MOST_VARIANCE NARROW",
+    "_geometry.views.local_metric": "AXES ROUNDS NEIGHBORS POWER GLOBAL_RIDGE LOCAL_RIDGE",
     "_geometry.views.spaces": "_SOFTNESS",
     "_geometry.views.kernel": "FILTERS LENGTH_NOISE",
     "_geometry.views.graph": "FILTERS COARSE_NOISE _DEGREE",
     "_geometry.views.coarse": "EDGE_POWER _CELLS _SLOW",
     "_inference.column_view": "FILTERS KEPT_COLUMNS",
-    "_inference.weights": "HIT_SHARPNESS",
+    "_inference.selector": "HIT_SHARPNESS",
     "_inference.ensemble": "RADIUS",
     "_inference.self_training": "SHARPNESS SHRINKAGE",
     "_inference.mixture": "STEPS LABEL_WEIGHT OUTLYING",

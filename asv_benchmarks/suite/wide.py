@@ -95,14 +95,15 @@ def prepared(name: str, raw: bool = False, most: int = ROWS) -> tuple[Any, np.nd
     y = np.unique(y[rows], return_inverse=True)[1]
     if kind == "mixed":
         table = X.iloc[rows].reset_index(drop=True)
-        return table if raw else _one_hot(table), y
+        return table if raw else one_hot(table), y
     X = X[rows].astype(np.float64)
     if kind == "text":
         X = sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(X))
     return _log_counts(X) if kind == "cell" else X, y
 
 
-def _one_hot(table: pd.DataFrame) -> np.ndarray:
+def one_hot(table: pd.DataFrame) -> np.ndarray:
+    """Return a table as numbers, with medians for those that are missing."""
     names = [name for name in table if table[name].dtype.kind not in "fiub"]
     numbers = pd.get_dummies(table.drop(columns=[n for n in names if table[n].nunique() > 100]))
     return numbers.astype(float).fillna(numbers.median()).to_numpy()

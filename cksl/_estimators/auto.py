@@ -61,11 +61,12 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
     view_weights_ : dict
         How far each view was trusted; the weights sum to 1. "kernel" is an RBF kernel, "components"
         a graph on the top principal components, and "rows" a graph on all the columns.
-        "standardized kernel" and "standardized components" see the columns standardized, and
-        "columns" weighs them one by one. A fit has either "components" or "rows". "self-training"
-        is a linear discriminant that is fitted to the others' predictions. A given graph adds
-        "graph" and "spectral" (the edges alone), "smoothed" (the features, averaged along the
-        edges) and "neighbors" (the neighbors' mean features).
+        "standardized kernel" sees the columns standardized, and "columns" weighs them one by one.
+        "local kernel" and "local graph" discount the directions in which neighbors differ. A fit
+        has either "components" or "rows". "self-training" is a linear discriminant that is fitted
+        to the others' predictions. A given graph adds "graph" and "spectral" (the edges alone),
+        "smoothed" (the features, averaged along the edges) and "neighbors" (the neighbors' mean
+        features).
 
     Examples
     --------

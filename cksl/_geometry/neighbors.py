@@ -21,7 +21,6 @@ from cksl._types import Array
 
 _SHORT_COLUMNS = 20  # in longer rows, dot products beat differences: they take half the pairs
 _MOST_COST = 2  # the share of all distances, times a value's bytes, at which the tiles are as quick
-_SINGLE_COLUMNS = 64  # from here the dot products are most of the work, so float32 pays
 _SPARE = 6
 _RERANK_COST = 100  # ranking one candidate again takes what float32 saves on this many points
 _DIGITS = 1e-3  # the relative error that a squared distance may have
@@ -73,8 +72,7 @@ class Neighbors:
 
     def _in_single(self, k: int) -> bool:
         """Whether to search in float32, at twice the speed, and rank spare neighbors in float64."""
-        n, p = self.points.rows.shape
-        repaid = n > _RERANK_COST * (k + _SPARE) and p >= _SINGLE_COLUMNS
+        repaid = len(self.points) > _RERANK_COST * (k + _SPARE)
         return self._dense and repaid and self.points.norms.dtype == np.float64
 
     def _reranked(self, queries: Points, rough: Found, k: int, own: Array | None = None) -> Found:

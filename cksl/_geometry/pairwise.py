@@ -99,8 +99,8 @@ class ExactKernel(AllPairs):
         return replace(super().only(kept), kept_points=None)
 
     def weighted_sum(self, weights: Array, offset: Array) -> Predictor:
-        points = self.points()
-        return KernelPredictor(self.kernel, points, weights.astype(points.norms.dtype), offset)
+        points = self.points().astype(self.matrix.dtype)
+        return KernelPredictor(self.kernel, points, weights.astype(self.matrix.dtype), offset)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -88,7 +88,7 @@ class KernelPredictor:
     block = KERNEL_BLOCK
 
     def __call__(self, rows: Rows) -> Array:
-        queries, scores = self.kernel.scaler(rows), self.offset
+        queries, scores = self.kernel.scaler(rows).astype(self.points.norms.dtype), self.offset
         for span, points in self.points.tiles(_TILE_POINTS):
             scores = scores + times(self.kernel.tile(queries, points), self.weights[span])
         return scores

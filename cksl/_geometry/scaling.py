@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from cksl import _core, _lapack, _scan
@@ -19,6 +20,7 @@ from cksl._types import Array, Rows
 
 # Coordinates are clipped to this many spreads, so that squared distances fit in float32.
 _LIMIT = 1e15
+_MIRRORED_COLUMNS = 128  # from here, half the dot products save more than mirroring them costs
 
 
 @saved
@@ -43,8 +45,10 @@ class Points:
         offsets = None if self.offsets is None else self.offsets[index]
         return Points(self.rows[index], self.norms[index], offsets)
 
-    def astype(self, dtype: type) -> "Points":
-        """The points in another precision, with lengths that have all its digits."""
+    def astype(self, dtype: DTypeLike) -> "Points":
+        """The points in some precision, with lengths that have all its digits."""
+        if self.norms.dtype == dtype:
+            return self
         rows = self.rows.astype(dtype)
         if self.offsets is None:
             return Points(rows, squared_norms(rows))
@@ -71,7 +75,9 @@ class Points:
     def dots(self, other: "Points", out: Array | None = None) -> Array:
         """The dot product of each of these points with each of the others."""
         if not sparse.issparse(self.rows):
-            return np.matmul(self.rows, other.rows.T, out=out)
+            # Given one array twice, NumPy computes half and mirrors it, which is slow.
+            twice = other is self and self.rows.shape[1] < _MIRRORED_COLUMNS
+            return np.matmul(self.rows.copy() if twice else self.rows, other.rows.T, out=out)
         if out is None:
             out = np.empty((len(self), len(other)), self.rows.dtype)
         _scan.sparse_dots(*csr_parts(self.rows), *other._columns, out)

@@ -16,10 +16,8 @@ from cksl._inference.decision import Decision
 from cksl._inference.score_sample import ScoreSample
 
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
-_CHANCE_APART, _GAP = (
-    0.03,
-    0.003,
-)  # the doubt of clusters that lie apart, and of those with a wide gap
+_CHANCE_APART = 0.03  # how far labels that were drawn at random may seem to avoid each other
+_GAP = 0.003  # the doubt of clusters that have a wide gap between them
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 _HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
@@ -89,5 +87,6 @@ def _unseen_share(sample: ScoreSample) -> tuple[float, float]:
     alone, total = np.count_nonzero(sample.counts == 1), sample.counts.sum()
     if alone == total:
         return 0, 0
-    likely = 0 if sample.apart is None else min(max(2 + sample.apart / _CHANCE_APART, 0), 1)
+    placement = sample.placement
+    likely = 0 if placement is None else min(max(2 + placement.apart / _CHANCE_APART, 0), 1)
     return max(alone - 1, 0) / total, likely * min(alone / total / _MANY_ALONE, 1) ** 2

@@ -78,7 +78,7 @@ class Calibration:
             "known": float(prior is not None),
             "matched": math.tanh(expected @ np.log(k * self.mixture.sizes + 0.01) / 4),
             "given": float(sample.given_graph),
-            "apart": max(sample.apart or 0, 0),
+            "apart": max(sample.placement.apart, 0) if sample.placement else 0,
         }
         # One kernel is too poor a witness to overrule equal counts. Views and a user's graph can.
         self.heeded = 1 if sample.blended or sample.given_graph else 1 - even

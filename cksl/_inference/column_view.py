@@ -23,7 +23,7 @@ from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
 
-FILTERS = {"even": (0.25, 0.3), "selective": (1.5, 0.1)}  # (the power, noise)
+FILTERS = {"even": (0.25, 3.0), "selective": (1.5, 0.1)}  # (the power, noise)
 KEPT_COLUMNS = 48
 WIDEST = 2048  # longer rows are text or pixels, where no single column says much
 

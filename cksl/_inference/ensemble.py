@@ -12,6 +12,7 @@ from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.views.base import View
 from cksl._geometry.views.build import Views
 from cksl._geometry.views.linked import EDGE_VIEWS
+from cksl._geometry.views.spaces import Space
 from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, ViewFit
 from cksl._inference.probes import Probes, pick_probes
@@ -85,6 +86,7 @@ def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callab
     by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
     if views.standardized is not None and table.p <= column_view.WIDEST:
+        assert isinstance(views.standardized.space, Space)
         labels = probes.labeled[:most], probes.codes[:most], probes.judged
         by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)
     return {
@@ -106,7 +108,7 @@ def with_graph(usual: dict[str, float], more: dict[str, float], merits: Merits) 
     A candidate that uses the graph gets a prior from its own line, its view's line, and its merits.
     Those of the features keep their priors, so a graph that gets no weight changes little.
     """
-    settings = usual | {name: usual[name] + more["hits"] for name in ("hits", "balanced hits")}
+    settings = usual | {name: usual[name] + more[name] for name in merits.selector.terms}
     for i, name in enumerate(merits.names):
         if name in more:
             by_merit = sum(more.get(merit, 0) * own[i] for merit, own in merits.others.items())

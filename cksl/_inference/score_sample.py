@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from cksl._inference.placement import Placement
 from cksl._inference.result import HeldOut, Result
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random, evenly
@@ -15,7 +16,6 @@ from cksl._types import Array
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
 _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would hardly move the decision
 _COMPARED = 256  # rows, and as many labels, whose distances are compared
-ANOTHER_BATCH = (0.25, 0.5)  # from so far ``apart`` labels may come from one, and then surely do
 ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
 
 
@@ -30,7 +30,7 @@ class ScoreSample:
     counts: Array  # of all the labels in each class
     held_out: HeldOut
     columns: int  # of X
-    apart: float | None  # over 0 if the labels keep together, and under 0 if they avoid each other
+    placement: Placement | None  # of the labels, if the rows have a layout
     given_graph: bool = False
     blended: bool = False
 
@@ -68,8 +68,8 @@ class ScoreSample:
         return float(np.sqrt(np.square(self.spread).mean()))
 
     def aligned(self) -> Self:
-        """If the labels keep together, as another batch does, move their scores onto the rows'."""
-        if not (share := np.interp(self.apart or 0, ANOTHER_BATCH, (0, 1))):
+        """If the labels are from another batch, move their scores onto the rows'."""
+        if not (share := self.placement and self.placement.another_batch):
             return self
 
         def moved(scores: Array) -> Array:
@@ -109,6 +109,7 @@ def sample_scores(
     unlabeled = len(some) + evenly(sizes[len(some) :], most)
     labeled = evenly(sizes[: len(some)], _FITTED, codes)
     others, known = (own[evenly(sizes[own], _COMPARED)] for own in (unlabeled, labeled))
+    layout = result.layout
     return ScoreSample(
         rows[unlabeled],
         scores[unlabeled].astype(np.float64, copy=False),
@@ -117,7 +118,7 @@ def sample_scores(
         np.bincount(labels.codes),
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
-        None if result.layout is None else _apart(result.layout, rows[others], rows[known]),
+        None if layout is None else Placement.of(layout[rows[known]], layout[rows[others]]),
         result.given_graph,
         result.blended,
     )
@@ -130,22 +131,3 @@ def _with_every_class(codes: Array) -> Array:
         if len(some) == len(codes)
         else np.union1d(some, np.unique(codes, return_index=True)[1])
     )
-
-
-def _apart(layout: Array, unlabeled: Array, labeled: Array) -> float:
-    """How much farther the nearest label is from an unlabeled row than from a labeled one.
-
-    This is a log-ratio of medians, bounded by ±1. It is about 0 if the labels are a random sample.
-    """
-    if not len(unlabeled):
-        return 0
-    points = layout[np.concatenate([labeled, unlabeled])].astype(np.float64)
-    lengths, count = np.einsum("ij,ij->i", points, points), len(labeled)
-    squares = lengths[:, None] + lengths[:count] - 2 * points @ points[:count].T
-    squares[squares < 1e-9] = squares.max() + 1e-9  # a row itself, and its copies
-    nearest = squares.min(axis=1)
-    # Where the rows lack some classes, only the labels that they are near set the standard.
-    beside_own = nearest[count:] / nearest[squares[count:].argmin(axis=1)]
-    ratio = min(np.median(nearest[count:]) / np.median(nearest[:count]), np.median(beside_own))
-    # The medians of a few labels differ by chance.
-    return float(np.tanh(np.log(ratio) * count / (count + 20)))

@@ -1,9 +1,7 @@
 """Choose the centered kernel's α and QLDS's (α_l, α_u) from the labels alone.
 
-Candidates are judged by how well their held-out predictions correlate with the labels, class by
-class. A few labels leave the best one in doubt, so the choice is the candidate that agrees most
-with all the others, each weighted by its likelihood. One Krylov space or Chebyshev sweep from the
-labeled rows serves the whole grid.
+The ``Selector`` weighs the values on a grid by their held-out predictions. One Krylov space or
+Chebyshev sweep from the labeled rows serves the whole grid.
 """
 
 import math
@@ -18,6 +16,7 @@ from cksl._geometry.low_rank import LowRank
 from cksl._inference.leave_one_out import LEAST_PRECISION, held_out
 from cksl._inference.mixture import fit_mixture
 from cksl._inference.problem import Problem
+from cksl._inference.selector import Selector, safest, standardized
 from cksl._input.labels import Labels
 from cksl._linalg.operators.base import Operator
 from cksl._linalg.solvers.filters import ChebyshevFilters, Filter, RitzFilters
@@ -37,9 +36,9 @@ _CLUSTERED_NODES = 1024
 _CLEAR = 0.003  # the share of those that may be in doubt
 _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repays
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
-# ahead in log-likelihood. QLDS has ten times as many rivals.
+# ahead in logits. QLDS has ten times as many rivals.
 _LEADS = {"alpha": 2, "qlds": 7}
-_TRUST = 0.7  # held-out predictions share their training labels, and count for less than new ones
+_TRUST = 0.8  # logits for each label and unit of correlation; results are flat from 0.6 to 1
 
 
 class LabelSample:
@@ -57,9 +56,6 @@ class LabelSample:
         self.classes = targets.shape[1]
         one_hot = codes[order, None] == np.unique(codes[order])
         self.targets = one_hot - one_hot[:count].mean(axis=0)
-        # A class's only label cannot be predicted without itself, and one class alone has no rival.
-        self.judged = one_hot.sum(axis=0) > 1
-        self.judged &= self.judged.sum() > 1
         self.rows, self.fitted = rows[order], count
         self._problem = problem
         self.least_gap = _GRAPH_GAP if centered.is_graph else 1e-5  # between top(K) and a pole
@@ -111,26 +107,18 @@ class LabelSample:
         """A filter among any rows of K, which must not be a graph."""
         return self._filters.among(lambda values: function(values / self.top), rows)
 
-    def correlation(self, predictions: Array) -> Array:
-        """The mean over classes of the correlation between predictions and labels."""
-        u, y = _standardized(predictions), _standardized(self.targets)
-        return (u * y).mean(axis=-2)[..., self.judged].mean(axis=-1)
-
-    def accuracy(self, predictions: Array) -> Array:
-        """The share of labels that the standardized predictions get right."""
-        winners = _standardized(predictions).argmax(axis=-1)
-        return np.mean(winners == self.targets.argmax(axis=1), axis=-1)
-
-    def choose(self, predictions: Array, usual: int, lead: float) -> int:
+    def choose(self, predictions: Array, usual: int, lead: float, by_hits: bool = False) -> int:
         """The safest candidate. With two classes, the ``usual`` one starts with a lead."""
-        if not self.judged.any():
+        scores, codes = standardized(predictions), self.targets.argmax(axis=1)
+        if np.count_nonzero(np.bincount(codes) > 1) < 2:  # no held-out class has a rival
             return usual
-        # The log-likelihood of two Gaussians with the separation that the correlation implies.
-        r = np.minimum(self.correlation(predictions), 0.99)
-        merits = -_TRUST * len(self.targets) / 2 * np.log1p(-r * abs(r))
-        merits[usual] += lead * (self.classes == 2)
-        flat = _standardized(predictions).reshape(len(predictions), -1)
-        return int(np.argmax(flat @ (np.exp(merits - merits.max()) @ flat)))
+        selector = Selector(scores, codes)
+        if by_hits:  # the correlation only breaks ties
+            hits = (scores.argmax(axis=2) == codes) + 1e-4 * selector.terms["correlation"]
+            return int(hits.sum(axis=1).argmax())
+        prior = lead * (self.classes == 2) * (np.arange(len(scores)) == usual)
+        trust = {"correlation": _TRUST * math.sqrt(len(codes)), "hits": 0}
+        return safest(scores, selector.weights(prior, trust)[0])
 
 
 def _long_graph_alpha(geometry: Geometry, order: int) -> float | None:
@@ -203,16 +191,8 @@ def choose_qlds(
     pull, alpha_u = (0.1, 0.97 * reg) if sample.classes == 2 else (10, reg / 2)
     usual = abs(alphas_u - alpha_u).argmin() * len(alphas_l)
     usual += abs(np.log(abs(alphas_l) * share / (pull * reg) + 1e-9)).argmin()
-    if selection == "cv" and sample.judged.any():  # the correlation only breaks ties
-        best = int(np.argmax(sample.accuracy(predictions) + 1e-4 * sample.correlation(predictions)))
-    else:
-        best = sample.choose(predictions, int(usual), _LEADS["qlds"])
+    best = sample.choose(predictions, int(usual), _LEADS["qlds"], by_hits=selection == "cv")
     return float(alphas_l[best % len(alphas_l)]), float(alphas_u[best // len(alphas_l)])
-
-
-def _standardized(values: Array) -> Array:
-    centered = values - values.mean(axis=-2, keepdims=True)
-    return centered / np.maximum(np.sqrt((centered**2).mean(axis=-2, keepdims=True)), 1e-150)
 
 
 def _sample(centered: Operator, rows: Array, targets: Array, codes: Array) -> tuple[Array, int]:

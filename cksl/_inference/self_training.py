@@ -15,7 +15,7 @@ from cksl._geometry.views import kernel
 from cksl._geometry.views.build import Views
 from cksl._geometry.views.layout import LayoutPredictor
 from cksl._inference.result import HeldOut
-from cksl._inference.weights import HIT_SHARPNESS, margins
+from cksl._inference.selector import soft_hits
 from cksl._input.rows import softmax
 from cksl._types import Array
 
@@ -60,7 +60,7 @@ class Discriminant:
     def traits(self, held_out: HeldOut, weights: dict[str, float]) -> dict[str, float]:
         """Signs that it suits the task. ``weights`` are those of the candidates in the blend."""
         own = self._coordinates(held_out.rows) @ self.slopes + self.offset
-        ours, theirs = (_hits(x / self.size, held_out.codes) for x in (own, held_out.scores))
+        ours, theirs = (soft_hits(x / self.size, held_out.codes) for x in (own, held_out.scores))
         gains = ours - theirs  # flattered, since each label has shaped the predictions around it
         lead = float(gains.sum()) / math.sqrt(gains @ gains + 1)  # in standard errors
         kernels = sum(w for name, w in weights.items() if name.endswith(tuple(kernel.FILTERS)))
@@ -85,10 +85,6 @@ class Discriminant:
         own, smoothed = self.views.coordinates, self.views.smoothed
         assert own is not None
         return own[rows] if smoothed is None else np.hstack([own[rows], smoothed[rows]])
-
-
-def _hits(scores: Array, codes: Array) -> Array:
-    return expit(HIT_SHARPNESS * margins(scores, codes))
 
 
 def _size(scores: Array) -> float:

@@ -10,7 +10,7 @@ from cksl._geometry.nearest import without_self
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
 from cksl._inference.review import Review
-from cksl._inference.weights import margins
+from cksl._inference.selector import margins
 from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._types import Array

@@ -1,9 +1,11 @@
-"""List the views of a table: a kernel and a graph, in each of two spaces."""
+"""List the views of a table: three kernels and two graphs."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from operator import call
+from typing import Self
 
 import numpy as np
 
@@ -16,10 +18,12 @@ from cksl._geometry.views.base import View
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.kernel import KernelView
 from cksl._geometry.views.layout import Layout
+from cksl._geometry.views.local_metric import local_components
 from cksl._geometry.views.pooled import anchored
 from cksl._geometry.views.spaces import (
     Components,
     Space,
+    linear_space,
     plain_space,
     principal_components,
     standardized_space,
@@ -31,14 +35,17 @@ from cksl._runtime.sampling import at_random
 from cksl._runtime.threads import parallel_map
 from cksl._types import Array, Rows
 
-STANDARDIZED_AXES, STANDARDIZED_NEIGHBORS = 30, 15
-PLAIN_AXES, PLAIN_NEIGHBORS = 40, 10
+STANDARDIZED_AXES, PLAIN_AXES = 30, 40
+NEIGHBORS = 10
+NARROW = 64  # of so few columns, the local metric starts from all the components
 MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 _PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
 _DOUBLE_ROWS = 512  # up to here, float32 would save no time worth having
 _ANCHORS = 2**17  # the most nodes of a graph; more would add far more time than accuracy
 _DIGITS = 1e3  # how much longer than its rounding error the typical edge must be
+
+_Found = tuple[dict[str, View], bool]  # some views, and whether their neighbors are precise
 
 
 @dataclass(frozen=True)
@@ -65,37 +72,81 @@ class Views:
 
 
 @dataclass(frozen=True)
-class _SpaceViews:
-    """The views in one space, and whether its precision was enough to tell neighbors apart."""
+class _Reduced:
+    """A table in a space, the principal components of a sample there, and each row along them."""
 
-    by_name: dict[str, View]
+    placed: TableInSpace
     components: Components
-    reduced: Points
-    precise: bool
+    coordinates: Array
+
+    @classmethod
+    def of(
+        cls, table: Table, space: Space, sample: Points, axes: int, rng: np.random.Generator
+    ) -> Self:
+        components = principal_components(space, sample, axes, rng)
+        placed = TableInSpace(table, space, sample if len(sample) == table.n else None)
+        return cls(placed, components, placed.map(components.along_axes, "placing"))
+
+    @cached_property
+    def points(self) -> Points:
+        return self.components.last(self.coordinates)
+
+    @property
+    def suffices(self) -> bool:
+        """Whether the components hold enough of the variance to stand for the rows."""
+        return self.components.variances.sum() > MOST_VARIANCE * self.components.total
 
 
 def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> Views:
     """The kernels of the nodes, and their ``graphs``. The spaces are fitted to a sample."""
     table, sample = nodes.table, nodes.summary
-    seed, *seeds = rng.integers(2**32, size=3).tolist()
+    seed = int(rng.integers(2**32))
     if table.n < nodes.inliers.n or table.n > _FITTING_ROWS:
         sample = _summary_of_some(table, seed)
-
-    def in_space(i: int) -> _SpaceViews:
-        build = partial((_standardized, _plain)[i], table, sample, graphs)
-        dtype = table.dtype if table.n <= _DOUBLE_ROWS else np.dtype(np.float32)
-        views = build(dtype, np.random.default_rng(seeds[i]))
-        if not views.precise and dtype != table.dtype:
-            views = build(table.dtype, np.random.default_rng(seeds[i]))
+    dtype = table.dtype if table.n <= _DOUBLE_ROWS else np.dtype(np.float32)
+    views, precise = _in_precision(dtype, nodes, sample, graphs, seed)
+    if precise or dtype == table.dtype:
         return views
+    del views
+    return _in_precision(table.dtype, nodes, sample, graphs, seed)[0]
 
+
+def _in_precision(
+    dtype: np.dtype, nodes: Nodes, sample: Summary, graphs: bool, seed: int
+) -> tuple[Views, bool]:
+    """The views, and whether this precision was enough to tell neighbors apart."""
+    table, rngs = nodes.table, np.random.default_rng(seed).spawn(2)
+    standardized, plain = parallel_map(
+        call,
+        [
+            lambda: _Reduced.of(
+                table, *standardized_space(sample, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]
+            ),
+            lambda: _Reduced.of(table, *plain_space(sample, dtype), PLAIN_AXES, rngs[1]),
+        ],
+    )
+
+    def local() -> _Found:
+        """The local metric starts from the components that lose the least."""
+        start = plain if plain.suffices else standardized
+        if table.p <= NARROW:
+            start = _Reduced.of(table, *linear_space(sample, dtype), NARROW, rngs[0])
+        return _local_views(start, graphs, rngs[0])
+
+    tasks: list[Callable[[], _Found]] = [local, partial(_plain_graph, plain, rngs[1])]
+    tasks = tasks if graphs else [local]
     # The search among many sparse rows outweighs all else, so it gets every thread.
-    in_turn = table.sparse and table.n > _FITTING_ROWS
-    first, second = parallel_map(in_space, range(2), quick=in_turn)
-    reduced = [first.reduced, second.reduced]
-    layout = Layout.fitted([first.components, second.components], reduced)
+    found = parallel_map(call, tasks, quick=table.sparse and table.n > _FITTING_ROWS)
+    by_name: dict[str, View] = {
+        "standardized kernel": KernelView(standardized.placed, standardized.components),
+        "kernel": KernelView(plain.placed, plain.components),
+        **{name: view for own, _ in found for name, view in own.items()},
+    }
+    reduced = [standardized.points, plain.points]
+    layout = Layout.fitted([standardized.components, plain.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)
-    return Views(nodes, first.by_name | second.by_name, seed, first.components, layout, coordinates)
+    views = Views(nodes, by_name, seed, standardized.components, layout, coordinates)
+    return views, all(precise for _, precise in found)
 
 
 def kernel_view(table: Table, rng: np.random.Generator) -> KernelView:
@@ -109,60 +160,41 @@ def _summary_of_some(table: Table, seed: int | np.random.Generator) -> Summary:
     return summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
 
 
-def _standardized(
-    table: Table, sample: Summary, graphs: bool, dtype: np.dtype, rng: np.random.Generator
-) -> _SpaceViews:
-    """The views of the standardized columns."""
-    placed, components, reduced = _reduce(
-        table, *standardized_space(sample, dtype, rng), STANDARDIZED_AXES, rng
-    )
-    views: dict[str, View] = {"standardized kernel": KernelView(placed, components)}
+def _local_views(start: _Reduced, graphs: bool, rng: np.random.Generator) -> _Found:
+    """The kernel and the graph in the local metric."""
+    local, points = local_components(start.components, start.coordinates)
+    sample = points[at_random(len(points), _FITTING_ROWS, rng)]
+    placed = TableInSpace(start.placed.table, local, points)
+    kernel = KernelView(placed, principal_components(local, sample, PLAIN_AXES, rng))
     if not graphs:
-        return _SpaceViews(views, components, reduced, True)
-    anchors = _anchors(reduced, rng)[1]
-    graph, precise = _graph(components, anchors, _nearest(anchors, STANDARDIZED_NEIGHBORS))
-    views["standardized components"] = anchored(graph, anchors, reduced)
-    return _SpaceViews(views, components, reduced, precise)
+        return {"local kernel": kernel}, True
+    anchors = _anchors(points, rng)[1]
+    graph, precise = _graph(local, anchors, _nearest(anchors, NEIGHBORS))
+    return {"local kernel": kernel, "local graph": anchored(graph, anchors, points)}, precise
 
 
-def _plain(
-    table: Table, sample: Summary, graphs: bool, dtype: np.dtype, rng: np.random.Generator
-) -> _SpaceViews:
-    """The views of the columns in their own units."""
-    placed, components, reduced = _reduce(table, *plain_space(sample, dtype), PLAIN_AXES, rng)
-    views: dict[str, View] = {"kernel": KernelView(placed, components)}
-    if not graphs:
-        return _SpaceViews(views, components, reduced, True)
-    positions, anchors = _anchors(reduced, rng)
-    suffice = components.variances.sum() > MOST_VARIANCE * components.total
-    if table.p > PLAIN_AXES and (suffice or (table.sparse and table.n > EXACT_ROWS)):
+def _plain_graph(plain: _Reduced, rng: np.random.Generator) -> _Found:
+    """The graph of the columns in their own units, or of their components."""
+    table, components = plain.placed.table, plain.components
+    positions, anchors = _anchors(plain.points, rng)
+    if table.p > PLAIN_AXES and (plain.suffices or (table.sparse and table.n > EXACT_ROWS)):
         name = "components"
-        graph, precise = _graph(components, anchors, _nearest(anchors, PLAIN_NEIGHBORS))
+        graph, precise = _graph(components, anchors, _nearest(anchors, NEIGHBORS))
     else:
-        name, points = "rows", placed.points(positions)
+        name, points = "rows", plain.placed.points(positions)
         if table.p <= PLAIN_AXES or table.sparse:
-            neighbors = _nearest(points, PLAIN_NEIGHBORS)
+            neighbors = _nearest(points, NEIGHBORS)
         else:
-            proposed = _nearest(anchors, _PROPOSALS * PLAIN_NEIGHBORS)[1]
+            proposed = _nearest(anchors, _PROPOSALS * NEIGHBORS)[1]
             neighbors = rerank(points, proposed, -(-proposed.shape[1] // _PROPOSALS))
         graph, precise = _graph(components.space, points, neighbors)
-    views[name] = anchored(graph, anchors, reduced)
-    return _SpaceViews(views, components, reduced, precise)
+    return {name: anchored(graph, anchors, plain.points)}, precise
 
 
 def _anchors(points: Points, rng: np.random.Generator) -> tuple[Array, Points]:
     """The positions of the points that become a graph's nodes, and those points."""
     positions = at_random(len(points), _ANCHORS, rng)
     return positions, points if len(positions) == len(points) else points[positions]
-
-
-def _reduce(
-    table: Table, space: Space, sample: Points, axes: int, rng: np.random.Generator
-) -> tuple[TableInSpace, Components, Points]:
-    """The table in a space, the principal components of a sample there, and every row's."""
-    components = principal_components(space, sample, axes, rng)
-    placed = TableInSpace(table, space, sample if len(sample) == table.n else None)
-    return placed, components, components.last(placed.map(components.along_axes, "placing"))
 
 
 def _nearest(points: Points, k: int) -> tuple[Array, Array]:

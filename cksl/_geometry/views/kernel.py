@@ -23,9 +23,10 @@ from cksl._linalg.operators.graph import SparseProduct
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
-# (t, m, noise), with α = (1 + t) · top: from the labels alone to little but the top eigenvector.
-FILTERS = {"plain": (math.inf, 1, 0.01), "boosted": (0.3, 2, 0.03), "top": (0.02, 1, 0.3)}
+# (t, m, noise), with α = (1 + t) · top: from a mild lift to little but the top eigenvector.
+FILTERS = {"boosted": (0.3, 2, 0.03), "top": (0.02, 1, 0.3)}
 LENGTH_NOISE = 0.3
+_CLASSES_BY_LENGTH = 8  # one number for each row tells no more apart
 
 
 @saved
@@ -84,9 +85,12 @@ class KernelView(View):
             both = (kernel + axes @ boosted for kernel, axes in (among, at_probes))
             return Covariance(next(both), next(both), FILTERS[name][2])
 
+        found = {name: covariance(name) for name in FILTERS}
+        if classes > _CLASSES_BY_LENGTH:
+            return found
         own, probed = (features[:, -1].astype(np.float64) for _, features in (among, at_probes))
         by_length = Covariance(np.outer(own, own), np.outer(probed, own), LENGTH_NOISE)
-        return {name: covariance(name) for name in FILTERS} | {"length": by_length}
+        return found | {"length": by_length}
 
     def extend(
         self, sources: Any, weights: dict[str, Array], offset: Array

@@ -1,8 +1,9 @@
 """The spaces in which rows are compared. Each maps a block of rows to ``Points``.
 
-All end by dividing a centered row x by √(‖x‖² + 4 · mean ‖x‖² / d), for rows that spread over d
-dimensions. With many dimensions that is the unit sphere, where the length of a document or the
-brightness of an image no longer counts. With few, the distance from the center is kept.
+All but the linear one end by dividing a centered row x by √(‖x‖² + 4 · mean ‖x‖² / d), for rows
+that spread over d dimensions. With many dimensions that is the unit sphere, where the length of a
+document or the brightness of an image no longer counts. With few, the distance from the center is
+kept.
 
 Sparse rows stay sparse throughout, and give the same dot products as dense ones.
 """
@@ -47,7 +48,7 @@ class Components:
     ``variances`` fall, and ``total`` is the variance along all axes.
     """
 
-    space: Space
+    space: "Space | Components"
     axes: Array
     variances: Array
     total: float
@@ -83,15 +84,28 @@ def standardized_space(
     return Space(first, True, last), last.points(points.rows)
 
 
+def linear_space(sample: Summary, dtype: Any) -> tuple[Space, Points]:
+    """The standardized columns and no more, so that linear relations among them stay exact."""
+    first = _standardizing(sample)
+    halfway = _all_halfway(sample.table, first, False, dtype)
+    last = summarize(halfway).scaler()
+    return Space(first, False, last), last.place(halfway, out=halfway.data)
+
+
 def principal_components(
-    space: Space, points: Points, count: int, rng: np.random.Generator
+    space: Space | Components, points: Points, count: int, rng: np.random.Generator
 ) -> Components:
     """The top ``count`` components of a sample's points."""
     scatter = Scatter(points, space.last)
     variances, axes, mean = scatter.top(count, rng)
+    return Components(space, axes, variances, scatter.trace(), softly_about(mean, variances))
+
+
+def softly_about(mean: Array, variances: Array, keep_lengths: bool = False) -> Scaler:
+    """The last scaler of some components. To ``keep_lengths``, it draws in only far outliers."""
     total = variances.sum()
-    last = _soften(Scaler(mean, np.ones_like(mean)), total, total**2 / (variances @ variances))
-    return Components(space, axes, variances, scatter.trace(), last)
+    dimensions = 1 if keep_lengths else total**2 / (variances @ variances)
+    return _soften(Scaler(mean, np.ones_like(mean)), total, dimensions)
 
 
 def _all_halfway(table: Table, scaler: Scaler, asinh: bool, dtype: Any) -> Table:

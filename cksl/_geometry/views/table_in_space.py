@@ -7,7 +7,7 @@ import numpy as np
 
 from cksl._geometry.predictors import KERNEL_BLOCK
 from cksl._geometry.scaling import Points
-from cksl._geometry.views.spaces import Space
+from cksl._geometry.views.spaces import Components, Space
 from cksl._input.rows import squared_norms
 from cksl._input.table import Table
 from cksl._runtime.threads import even_spans, parallel_map
@@ -19,7 +19,7 @@ class TableInSpace:
     """``table`` in ``space``. ``held`` has all its points, if they were made to fit the space."""
 
     table: Table
-    space: Space
+    space: Space | Components
     held: Points | None
 
     def take(self, positions: Array) -> Points:

@@ -1,0 +1,64 @@
+"""Axes along which neighbors differ alike: a discriminant analysis that needs no labels.
+
+Nearest neighbors are mostly of one class, so their differences show how a class varies. Dividing by
+that variation shrinks a nuisance that many columns share, such as size or brightness, and lifts the
+faint contrasts between those columns that tell the classes apart.
+"""
+
+import numpy as np
+
+from cksl._geometry.neighbors import Neighbors
+from cksl._geometry.scaling import Points
+from cksl._geometry.views.spaces import Components, softly_about
+from cksl._input.rows import squared_norms
+from cksl._linalg.solvers.small import eigh
+from cksl._types import Array
+
+AXES = 40
+ROUNDS = 2  # each finds better neighbors for the next
+NEIGHBORS = 6
+POWER = 0.75  # of the variances that divide; a half would just whiten the differences
+GLOBAL_RIDGE, LOCAL_RIDGE = 0.003, 0.05  # in mean variances, so that no axis grows without bound
+_SAMPLE = 1024
+_SHELLS = 4  # in each standard deviation of the rows' lengths
+
+
+def local_components(principal: Components, coordinates: Array) -> tuple[Components, Points]:
+    """The top components in the local metric, and the points of some rows in them.
+
+    ``coordinates`` has those rows along the ``principal`` axes.
+    """
+    variances, mean = principal.variances.astype(np.float64), principal.last.center
+    sample = _sample(coordinates - mean)
+    axes = np.diag((variances + GLOBAL_RIDGE * variances.mean()) ** -0.5)
+    for _ in range(ROUNDS):
+        values, turn = eigh(_local_scatter(sample @ axes.astype(sample.dtype)))
+        axes = axes @ turn * (values / values.mean() + LOCAL_RIDGE) ** -POWER
+
+    values, turn = eigh(axes.T * variances @ axes)
+    variances = np.maximum(values[::-1][:AXES], 0).astype(mean.dtype)
+    axes = (axes @ turn[:, ::-1][:, :AXES]).astype(mean.dtype)
+    # Unit length would merge small classes that lie one behind the other, far from the mean.
+    last = softly_about(mean @ axes, variances, keep_lengths=not principal.space.last.unit)
+    local = Components(principal.space, principal.axes @ axes, variances, variances.sum(), last)
+    return local, last(coordinates @ axes)
+
+
+def _sample(z: Array) -> Array:
+    """The rows in thin shells: much the same ones if the rows are shuffled, or a few are added."""
+    lengths = np.sqrt(squared_norms(z))
+    phases = lengths * (_SHELLS / (lengths.std() + 1e-3 * lengths.mean())) % 1
+    return z[np.sort(np.argpartition(phases, min(_SAMPLE, len(z) - 1))[:_SAMPLE])]
+
+
+def _local_scatter(z: Array) -> Array:
+    """The scatter of the differences between neighbors, up to a factor."""
+    norms = squared_norms(z)
+    z = z / np.sqrt(norms + norms.mean())[:, None]  # or a few far rows would outweigh the rest
+    points = Points(z, squared_norms(z))
+    squares, indices = Neighbors(points).among_themselves(min(NEIGHBORS, len(z) - 1))
+    # The weights fall to 0 at the last neighbor, so it does not matter who wins a tie for it.
+    weights = np.maximum(1 - squares / np.maximum(squares[:, -1:], 1e-12), 0)
+    differences = (z[indices] - z[:, None]).reshape(-1, z.shape[1])
+    rounding = (1e-4 * squares.sum() + 1e-12) / z.shape[1]  # all that is left on a regular grid
+    return differences.T * weights.ravel() @ differences + rounding * np.eye(z.shape[1])

@@ -1,0 +1,74 @@
+"""The one leave-one-out selector: weigh candidates by how well they predict held-out labels.
+
+    weights = softmax(prior + Σ trust · √labels · merit)
+
+A merit is a mean over the labels, so √labels turns its differences into standard errors. Two count:
+
+- correlation: of the held-out scores with the labels, class by class;
+- hits: the share of the labels that come out right, with near misses counted in part.
+
+``AutoClassifier`` adds up its candidates with these weights. An estimator that solves one system
+takes the ``safest`` candidate.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from cksl._types import Array
+
+HIT_SHARPNESS = 3  # logits of a hit, per standard deviation of its margin
+
+
+class Selector:
+    """Judges ``held_out`` scores, candidates × labels × classes, of labels with these ``codes``.
+
+    The scores must be centered, and of about unit variance in each class.
+    """
+
+    def __init__(self, held_out: Array, codes: Array) -> None:
+        counts = np.bincount(codes, minlength=held_out.shape[2])
+        targets = standardized(codes[:, None] == np.arange(len(counts))).astype(held_out.dtype)
+        sizes = counts[counts > 0]
+        # A correlation is as uncertain as if every class had the harmonic mean of their labels.
+        evenness = len(sizes) / math.sqrt(sizes.sum() * (1 / sizes).sum() or 1)
+        targets *= evenness * (counts > 1) / (np.count_nonzero(counts > 1) or 1)
+        # Each label's term of each merit, as candidates × labels.
+        self.terms = {
+            "correlation": np.einsum("cik,ik->ci", standardized(held_out), targets),
+            "hits": soft_hits(held_out, codes),
+        }
+
+    def weights(self, prior: Array, trust: dict[str, float]) -> tuple[Array, Array]:
+        """The weights, and for each label those that did not see its own terms."""
+        evidence = np.sum([trust[name] * terms for name, terms in self.terms.items()], 0, float)
+        evidence /= math.sqrt(max(evidence.shape[1], 1))
+        logits = prior + evidence.sum(axis=1)
+        return softmax(logits), softmax(logits[:, None] - evidence, axis=0)
+
+
+def safest(held_out: Array, weights: Array) -> int:
+    """The candidate whose scores agree most with the weighted sum of them all."""
+    flat = held_out.reshape(len(held_out), -1)
+    return int(np.argmax(flat @ (weights @ flat)))
+
+
+def standardized(scores: Array) -> Array:
+    """Scores with mean 0 and variance 1 in each class, unless they are constant there."""
+    count = max(scores.shape[-2], 1)
+    centered = scores - scores.sum(axis=-2, keepdims=True) / count
+    spread = np.sqrt(np.einsum("...ik,...ik->...k", centered, centered) / count)
+    centered /= np.where(spread > 0, spread, 1)[..., None, :]
+    return centered
+
+
+def margins(scores: Array, codes: Array) -> Array:
+    """How far each row's own class scores above the best of the others."""
+    own = codes[:, None] == np.arange(scores.shape[-1])
+    return scores[..., own] - scores.max(axis=-1, where=~own, initial=-np.inf)
+
+
+def soft_hits(scores: Array, codes: Array) -> Array:
+    """Near 1 for each row whose own class clearly wins, and near 0 if it clearly loses."""
+    return expit(HIT_SHARPNESS * margins(scores, codes))
