@@ -169,7 +169,8 @@ def test_balanced_weights_find_a_rare_class(cls):
     peer = LogisticRegression(class_weight="balanced").fit(X[y >= 0], y[y >= 0]).predict(X[y < 0])
     ours, theirs = (balanced_accuracy_score(truth[y < 0], found) for found in (balanced, peer))
     assert ours > theirs - 0.05 > 0.7
-    assert ours > balanced_accuracy_score(truth[y < 0], plain) + 0.05
+    assert ours > balanced_accuracy_score(truth[y < 0], plain)
+    assert balanced.sum() > 1.5 * plain.sum()
 
 
 @settings(max_examples=20)

@@ -52,7 +52,7 @@ _APART = ("blobs", "clusters")
 
 def fold(source: str) -> int:
     """Return the fold of a source. The name of a made-up one ends in its fold."""
-    return int(source[-1]) if source[-2] == " " else wide.fold(source.split()[-1])
+    return int(source[-1]) if source[-2] == " " else wide.fold(source)
 
 
 def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:

@@ -54,7 +54,8 @@ _SOURCES = [name for name in KINDS if name not in _RELATIVES]
 
 
 def fold(name: str) -> int:
-    """Return the fold of the cross-validation that holds a data set."""
+    """Return the fold of the cross-validation that holds a data set, or a task made from it."""
+    name = name.split()[-1]
     name = _RELATIVES.get(name, name)
     return (_SOURCES.index(name) if name in _SOURCES else zlib.crc32(name.encode())) % FOLDS
 

@@ -9,6 +9,7 @@ To compare with a release, run "auto" where that release is installed, with a su
 import os
 import warnings
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import f1_score, recall_score
 
-from asv_benchmarks.suite import wide
+from asv_benchmarks.suite import derived, wide
 from asv_benchmarks.suite.command import print_table
 from asv_benchmarks.suite.situations import situations
-from asv_benchmarks.suite.wide_methods import METHODS
+from asv_benchmarks.suite.wide_methods import METHODS, prepared
 
 SEED, DRAWS = 0, 2
 HARMFUL = {"some classes": 2, "another batch": 2, "foreign cluster": 2}
@@ -52,13 +53,13 @@ def figures(case: wide.Case, probabilities: np.ndarray, estimate: tuple | None) 
     return {name: 100 * float(value) for name, value in found.items()}
 
 
-def measure(method: str, extra: dict[str, int]) -> pd.DataFrame:
+def measure(method: str, extra: dict[str, int], names: Iterable[str]) -> pd.DataFrame:
     """Return a row for each fit of a method."""
     rows = []
-    for name, kind in wide.KINDS.items():
-        if method in _MIXED_ONLY and kind != "mixed":
+    for name in names:
+        if method in _MIXED_ONLY and wide.KINDS.get(name) != "mixed":
             continue
-        (X, y), run = wide.prepared(name), METHODS[method](name)
+        (X, y), run = prepared(name), METHODS[method](name)
         cases = [] if "alone" in method else list(wide.draws(name, X, y, SEED, DRAWS))
         for case in [*cases, *situations(name, X, y, SEED, extra)]:
             if case.situation == "random" or "balanced" not in method:
@@ -172,17 +173,22 @@ def main() -> None:
     options.add_argument(
         "--suffix", default="", help="for the methods' names; skips the situations"
     )
+    options.add_argument("--derived", action="store_true", help="the narrow tasks in its place")
     options.add_argument("--figure", help="a file in which to draw accuracy against the labels")
     args, cache = options.parse_args(), Path(os.environ.get("CKSL_CACHE", ".suite_cache"))
     cache.mkdir(exist_ok=True)
     warnings.simplefilter("ignore")
+    suite, names = ("derived", derived.TASKS) if args.derived else ("wide", wide.KINDS)
     for method in args.methods:
         name = method + args.suffix
-        measure(method, _SITUATIONS.get(name, {})).assign(method=name).to_csv(
-            cache / f"wide {name}.csv", index=False
-        )
-    runs = pd.concat(map(pd.read_csv, sorted(cache.glob("wide *.csv"))), ignore_index=True)
-    if "auto" in set(runs.method):
+        runs = measure(method, {} if args.derived else _SITUATIONS.get(name, {}), names)
+        runs.assign(method=name).to_csv(cache / f"{suite} {name}.csv", index=False)
+    runs = pd.concat(map(pd.read_csv, sorted(cache.glob(f"{suite} *.csv"))), ignore_index=True)
+    if args.derived:
+        accuracy = by_set(runs, "random").accuracy.unstack(0)
+        by_recipe = accuracy.groupby(lambda task: task.split()[0]).mean().T
+        _print("random draws", by_recipe.assign(all=accuracy.mean()))
+    elif "auto" in set(runs.method):
         report(runs)
     if args.figure:
         draw(runs).savefig(args.figure, dpi=130)

@@ -13,16 +13,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 import cksl
+from asv_benchmarks.suite import derived, wide
 from asv_benchmarks.suite.peers import Peers
-from asv_benchmarks.suite.wide import GROUPS, Case, fold, prepared
+from asv_benchmarks.suite.wide import GROUPS, Case, fold
 
 Method = Callable[[Case], tuple[np.ndarray, Any]]
+
+
+def prepared(name: str) -> tuple[Any, np.ndarray]:
+    """Return the rows and classes of a data set of the wide suite, or of a derived task."""
+    return (derived if name in derived.TASKS else wide).prepared(name)
 
 
 def _ours(name: str, cls: str = "AutoClassifier", rows: str = "all", **options: Any) -> Method:
     """An estimator whose defaults never saw this data set; or, in an earlier release, as it is."""
     model = getattr(cksl, cls)(unlabeled=-1, **options)
-    raw = prepared(name, raw=True)[0] if rows == "raw" else None
+    raw = wide.prepared(name, raw=True)[0] if rows == "raw" else None
     if "warm_start" in model.get_params():
         from asv_benchmarks.fitting import tables
         from cksl._inference import defaults
@@ -53,7 +59,9 @@ def _dense(name: str) -> np.ndarray:
 
 
 def _peers(name: str) -> Peers:
-    return Peers(scale(_dense(name)) if GROUPS[name] == "table" else _dense(name), None)
+    return Peers(
+        scale(_dense(name)) if GROUPS.get(name, "table") == "table" else _dense(name), None
+    )
 
 
 def _logistic(name: str, **options: Any) -> Method:
