@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from samples import blobs
 from scipy import sparse
 from scipy.spatial.distance import pdist
+from sklearn.datasets import load_digits
 
 from cksl import AutoClassifier
 from cksl._geometry.summary import summarize
@@ -65,3 +66,12 @@ def test_small_classes_one_behind_the_other(p):
     for seed in range(10, 18):
         X = np.random.default_rng(seed).normal(size=(980, p)) + truth[:, None] * 20 / p**0.5
         assert np.mean(AutoClassifier().fit_predict(X, hide_labels(truth, 2)) == truth) >= 0.99
+
+
+def test_a_huge_column_does_not_blind_the_graphs_of_a_wide_table():
+    digits, truth = load_digits(return_X_y=True)
+    X = np.c_[digits, digits.reshape(-1, 8, 8).sum(axis=1), np.zeros(len(truth))]
+    y = hide_labels(truth, 2)
+    clean = np.mean(AutoClassifier().fit_predict(X, y) == truth)
+    X[:, -1] = 1e5 * np.random.default_rng(0).normal(size=len(X))
+    assert np.mean(AutoClassifier().fit_predict(X, y) == truth) > clean - 0.05

@@ -17,7 +17,7 @@ from asv_benchmarks.suite.command import print_table
 from asv_benchmarks.suite.wide_accuracy import figures
 
 CONSTANTS = {
-    "_geometry.views.build": "STANDARDIZED_AXES PLAIN_AXES NEIGHBORS MOST_VARIANCE NARROW",
+    "_geometry.views.build": "STANDARDIZED_AXES PLAIN_AXES NEIGHBORS MOST_VARIANCE LEAST_RATIO",
     "_geometry.views.local_metric": "AXES ROUNDS NEIGHBORS POWER GLOBAL_RIDGE LOCAL_RIDGE",
     "_geometry.views.spaces": "_SOFTNESS",
     "_geometry.views.kernel": "FILTERS LENGTH_NOISE",

@@ -28,8 +28,8 @@ solver : {"auto", "cholesky", "eigh", "iterative"}
     "iteration": """\
 tol : float or "auto"
     The relative residual at which iteration stops; "auto" is 1e-9, or 1e-5 in float32. With
-    "auto", ``CenteredKernelClassifier`` may hold an RBF kernel of float64 rows in float32, which
-    moves probabilities by less than 1e-3.
+    "auto", ``CenteredKernelClassifier`` may hold an RBF kernel of float64 rows in float32, and
+    predict with it, which moves probabilities by less than 1e-3.
 max_iter : int or None
     The most iterations. Reaching it is an error.""",
     "common": """\

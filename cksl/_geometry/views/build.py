@@ -8,6 +8,7 @@ from operator import call
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 
 from cksl._geometry.neighbors import EXACT_ROWS, Neighbors, rerank
 from cksl._geometry.nodes import Nodes
@@ -39,6 +40,7 @@ STANDARDIZED_AXES, PLAIN_AXES = 30, 40
 NEIGHBORS = 10
 NARROW = 64  # of so few columns, the local metric starts from all the components
 MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
+LEAST_RATIO = 1e-3  # of the last component's variance to the first's; images stay above it
 _PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
 _DOUBLE_ROWS = 512  # up to here, float32 would save no time worth having
@@ -81,8 +83,10 @@ class _Reduced:
 
     @classmethod
     def of(
-        cls, table: Table, space: Space, sample: Points, axes: int, rng: np.random.Generator
+        cls, table: Table, fit: Callable[[], tuple[Space, Points]], axes: int, rng: Generator
     ) -> Self:
+        """``fit`` gives the space, and the sample's points in it."""
+        space, sample = fit()
         components = principal_components(space, sample, axes, rng)
         placed = TableInSpace(table, space, sample if len(sample) == table.n else None)
         return cls(placed, components, placed.map(components.along_axes, "placing"))
@@ -96,8 +100,13 @@ class _Reduced:
         """Whether the components hold enough of the variance to stand for the rows."""
         return self.components.variances.sum() > MOST_VARIANCE * self.components.total
 
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether the first component dwarfs the last."""
+        return self.components.variances[-1] < LEAST_RATIO * self.components.variances[0]
 
-def build_views(nodes: Nodes, rng: np.random.Generator, graphs: bool = True) -> Views:
+
+def build_views(nodes: Nodes, rng: Generator, graphs: bool = True) -> Views:
     """The kernels of the nodes, and their ``graphs``. The spaces are fitted to a sample."""
     table, sample = nodes.table, nodes.summary
     seed = int(rng.integers(2**32))
@@ -116,25 +125,22 @@ def _in_precision(
 ) -> tuple[Views, bool]:
     """The views, and whether this precision was enough to tell neighbors apart."""
     table, rngs = nodes.table, np.random.default_rng(seed).spawn(2)
-    standardized, plain = parallel_map(
-        call,
-        [
-            lambda: _Reduced.of(
-                table, *standardized_space(sample, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]
-            ),
-            lambda: _Reduced.of(table, *plain_space(sample, dtype), PLAIN_AXES, rngs[1]),
-        ],
-    )
+    spaces = [
+        (partial(standardized_space, sample, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]),
+        (partial(plain_space, sample, dtype), PLAIN_AXES, rngs[1]),
+    ]
+    standardized, plain = parallel_map(lambda own: _Reduced.of(table, *own), spaces)
+    # In their own units, a few large columns of a wide table would hide all the others.
+    natural = standardized if table.p > NARROW and plain.is_lopsided else plain
 
     def local() -> _Found:
         """The local metric starts from the components that lose the least."""
-        start = plain if plain.suffices else standardized
+        start = natural if natural.suffices else standardized
         if table.p <= NARROW:
-            start = _Reduced.of(table, *linear_space(sample, dtype), NARROW, rngs[0])
+            start = _Reduced.of(table, partial(linear_space, sample, dtype), NARROW, rngs[0])
         return _local_views(start, graphs, rngs[0])
 
-    tasks: list[Callable[[], _Found]] = [local, partial(_plain_graph, plain, rngs[1])]
-    tasks = tasks if graphs else [local]
+    tasks = [local, lambda: _plain_graph(natural, rngs[1])] if graphs else [local]
     # The search among many sparse rows outweighs all else, so it gets every thread.
     found = parallel_map(call, tasks, quick=table.sparse and table.n > _FITTING_ROWS)
     by_name: dict[str, View] = {
@@ -149,18 +155,18 @@ def _in_precision(
     return views, all(precise for _, precise in found)
 
 
-def kernel_view(table: Table, rng: np.random.Generator) -> KernelView:
+def kernel_view(table: Table, rng: Generator) -> KernelView:
     """The kernel on the columns of a table, in their own units."""
     space, points = plain_space(_summary_of_some(table, rng), table.dtype)
     placed = TableInSpace(table, space, points if len(points) == table.n else None)
     return KernelView(placed, principal_components(space, points, PLAIN_AXES, rng))
 
 
-def _summary_of_some(table: Table, seed: int | np.random.Generator) -> Summary:
+def _summary_of_some(table: Table, seed: int | Generator) -> Summary:
     return summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
 
 
-def _local_views(start: _Reduced, graphs: bool, rng: np.random.Generator) -> _Found:
+def _local_views(start: _Reduced, graphs: bool, rng: Generator) -> _Found:
     """The kernel and the graph in the local metric."""
     local, points = local_components(start.components, start.coordinates)
     sample = points[at_random(len(points), _FITTING_ROWS, rng)]
@@ -173,8 +179,8 @@ def _local_views(start: _Reduced, graphs: bool, rng: np.random.Generator) -> _Fo
     return {"local kernel": kernel, "local graph": anchored(graph, anchors, points)}, precise
 
 
-def _plain_graph(plain: _Reduced, rng: np.random.Generator) -> _Found:
-    """The graph of the columns in their own units, or of their components."""
+def _plain_graph(plain: _Reduced, rng: Generator) -> _Found:
+    """The graph of the rows in a space, or of their components."""
     table, components = plain.placed.table, plain.components
     positions, anchors = _anchors(plain.points, rng)
     if table.p > PLAIN_AXES and (plain.suffices or (table.sparse and table.n > EXACT_ROWS)):
@@ -191,7 +197,7 @@ def _plain_graph(plain: _Reduced, rng: np.random.Generator) -> _Found:
     return {name: anchored(graph, anchors, plain.points)}, precise
 
 
-def _anchors(points: Points, rng: np.random.Generator) -> tuple[Array, Points]:
+def _anchors(points: Points, rng: Generator) -> tuple[Array, Points]:
     """The positions of the points that become a graph's nodes, and those points."""
     positions = at_random(len(points), _ANCHORS, rng)
     return positions, points if len(positions) == len(points) else points[positions]
