@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from samples import blobs
 from scipy import sparse
 from scipy.spatial.distance import pdist
-from sklearn.datasets import load_digits
+from sklearn.datasets import make_moons
 
 from cksl import AutoClassifier
 from cksl._geometry.summary import summarize
@@ -69,9 +69,6 @@ def test_small_classes_one_behind_the_other(p):
 
 
 def test_a_huge_column_does_not_blind_the_graphs_of_a_wide_table():
-    digits, truth = load_digits(return_X_y=True)
-    X = np.c_[digits, digits.reshape(-1, 8, 8).sum(axis=1), np.zeros(len(truth))]
-    y = hide_labels(truth, 2)
-    clean = np.mean(AutoClassifier().fit_predict(X, y) == truth)
-    X[:, -1] = 1e5 * np.random.default_rng(0).normal(size=len(X))
-    assert np.mean(AutoClassifier().fit_predict(X, y) == truth) > clean - 0.05
+    rng, (moons, truth) = np.random.default_rng(0), make_moons(600, noise=0.05, random_state=0)
+    X = np.c_[moons @ rng.normal(size=(2, 80)), 1e5 * rng.normal(size=600)]
+    assert np.mean(AutoClassifier().fit_predict(X, hide_labels(truth, 3)) == truth) > 0.95

@@ -41,6 +41,7 @@ NEIGHBORS = 10
 NARROW = 64  # of so few columns, the local metric starts from all the components
 MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 LEAST_RATIO = 1e-3  # of the last component's variance to the first's; images stay above it
+_FEW_COLUMNS = 8
 _PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
 _DOUBLE_ROWS = 512  # up to here, float32 would save no time worth having
@@ -102,8 +103,9 @@ class _Reduced:
 
     @property
     def is_lopsided(self) -> bool:
-        """Whether the first component dwarfs the last."""
-        return self.components.variances[-1] < LEAST_RATIO * self.components.variances[0]
+        """Whether the first component dwarfs the last, and is made of just a few columns."""
+        variances, columns = self.components.variances, 1 / np.sum(self.components.axes[:, 0] ** 4)
+        return bool(variances[-1] < LEAST_RATIO * variances[0] and columns < _FEW_COLUMNS)
 
 
 def build_views(nodes: Nodes, rng: Generator, graphs: bool = True) -> Views:
