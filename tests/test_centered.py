@@ -1,6 +1,7 @@
 """CenteredKernelClassifier and QLDSClassifier against plain NumPy, on every representation."""
 
 import tracemalloc
+import pickle
 import warnings
 
 import numpy as np
@@ -284,6 +285,7 @@ def test_a_float32_kernel_keeps_the_probabilities(form, alpha):
         for tol in ("auto", 1e-9)
     )
     assert [model._kept.geometry.matrix.dtype for model in (rough, exact)] == ["f4", "f8"]
+    assert len(pickle.dumps(rough._predictor)) < 0.7 * len(pickle.dumps(exact._predictor))
     assert_allclose(rough.label_distributions_, exact.label_distributions_, atol=1e-4)
     assert_allclose(rough.predict_proba(X[:50] + 1e8), exact.predict_proba(X[:50] + 1e8), atol=1e-4)
 

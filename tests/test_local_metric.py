@@ -12,7 +12,7 @@ from sklearn.datasets import make_moons
 
 from cksl import AutoClassifier
 from cksl._geometry.summary import summarize
-from cksl._geometry.views.local_metric import local_components
+from cksl._geometry.views.local_metric import _sample, local_components
 from cksl._geometry.views.spaces import linear_space, principal_components
 from cksl._input.table import Table
 from cksl.model_selection import hide_labels
@@ -72,3 +72,10 @@ def test_a_huge_column_does_not_blind_the_graphs_of_a_wide_table():
     rng, (moons, truth) = np.random.default_rng(0), make_moons(600, noise=0.05, random_state=0)
     X = np.c_[moons @ rng.normal(size=(2, 80)), 1e5 * rng.normal(size=600)]
     assert np.mean(AutoClassifier().fit_predict(X, hide_labels(truth, 3)) == truth) > 0.95
+
+
+def test_the_sample_outlasts_a_shuffle_and_one_more_row():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(5001, 10))
+    before, after = (set(_sample(own)[:, 0]) for own in (z[:-1], rng.permutation(z)))
+    assert len(before & after) > 0.95 * len(before) > 900
