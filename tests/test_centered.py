@@ -1,7 +1,7 @@
 """CenteredKernelClassifier and QLDSClassifier against plain NumPy, on every representation."""
 
-import tracemalloc
 import pickle
+import tracemalloc
 import warnings
 
 import numpy as np

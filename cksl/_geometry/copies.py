@@ -6,6 +6,8 @@ after round as in Borůvka's algorithm, in a sketch of eight columns. The cost i
 rows and about n log n.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -22,6 +24,7 @@ _JITTER = 0.01  # the longest step between copies, in units of the table's sprea
 _ROUNDING = 2.0**-22  # and the longest that a round trip through float32 explains
 # A table that falls into fewer tight groups has clusters, with classes that may lie inside them.
 _LEAST_GROUPS = 50
+_QUERIES = 1024  # a task's worth
 _ROUNDINGS = 8  # of one row; a few groups with more members than this are clusters, however tight
 
 
@@ -81,8 +84,11 @@ def _isolated_groups(points: Array, longest: float) -> Array:
         tree = KDTree(points[heads], balanced_tree=False, compact_nodes=False)
         growing = tree.indices[np.isin(tree.indices, growing)]  # this order stays in cache
         bound = max(longest, radii[growing].max() / _TINY)
-        found = tree.query(tree.data[growing], [2], eps=1, distance_upper_bound=bound)
-        gaps[growing], nearest[growing] = found[0][:, 0], found[1][:, 0]
+        query = partial(tree.query, k=[2], eps=1, distance_upper_bound=bound)
+        found = parallel_map(
+            query, np.array_split(tree.data[growing], 1 + len(growing) // _QUERIES)
+        )
+        gaps[growing], nearest[growing] = np.concatenate(found, axis=1)[:, :, 0]
         isolated = np.zeros(len(heads), bool)
         isolated[growing] = radii[growing] <= _TINY * gaps[growing]
         originals = np.where(isolated[group], heads[group], originals)

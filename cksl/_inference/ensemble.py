@@ -24,7 +24,6 @@ from cksl._runtime.threads import parallel_map
 from cksl._types import Array
 
 _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of 70,000 rows
-_SIDE_BY_SIDE_NODES = 65_536  # with more, each view keeps all the threads busy by itself
 _NEGLIGIBLE = 0.015  # a view with less weight is dropped
 _HEEDED = 1 / 3  # the weight from which a given graph shapes the scores
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
@@ -34,7 +33,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     """The scores, and the weight of each view."""
     nodes = views.nodes
     probes = pick_probes(nodes, labels, np.random.default_rng(views.seed))
-    each = partial(parallel_map, call, stage="selection", quick=len(nodes) > _SIDE_BY_SIDE_NODES)
+    each = partial(parallel_map, call, stage="selection")
     tasks = _regressions(views, probes, len(labels.classes))
     fits: dict[str, ViewFit] = dict(zip(tasks, each([*tasks.values()]), strict=True))
     candidates = {

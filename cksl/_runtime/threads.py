@@ -10,7 +10,6 @@ import os
 import sys
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -23,14 +22,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cksl._runtime import blas, progress
+from cksl._runtime.team import Job, Team
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADED_ORDER = 600  # on a smaller matrix, waking the threads of BLAS costs more than they save
 _EVEN_SHARES = 8  # past this many slices, one more or less for a thread matters little
-# Whether this thread is in a map that keeps all the threads busy, so that inner maps need none.
-_sharing: ContextVar[bool] = ContextVar("sharing", default=False)
+_team: ContextVar[Team | None] = ContextVar("team", default=None)  # of the map that we are in
 _cap: ContextVar[int] = ContextVar("cap", default=sys.maxsize)
 
 
@@ -137,13 +136,6 @@ def even_spans(n: int, size: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def _claim(waiting: deque[int]) -> Iterator[int]:
-    """Take items until none is left. Without the GIL, a shared iterator repeats or skips some."""
-    with suppress(IndexError):
-        while True:
-            yield waiting.popleft()
-
-
 def parallel_map(
     function: Callable[[Item], Result],
     items: Sequence[Item],
@@ -155,35 +147,52 @@ def parallel_map(
     The calling thread works too, so Ctrl-C acts between items and nested calls cannot deadlock.
     It does ``quick`` work alone, where threads would mostly wait for each other in Python.
     """
-    if quick or len(items) <= 1 or _sharing.get():
+    if quick or len(items) <= 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = deque(range(len(items)))
 
-    def work() -> None:
-        token = _sharing.set(len(items) >= threads)
-        try:
-            for i in _claim(waiting):
-                progress.report(stage, i / len(items))
-                results[i] = function(items[i])
-        finally:
-            _sharing.reset(token)
-            waiting.clear()  # after an error, leave nothing for the other threads
-
-    def assist() -> None:
-        with own_threads(), at_most(threads):
-            work()
+    def task(i: int) -> None:
+        progress.report(stage, i / len(items))
+        results[i] = function(items[i])
 
     with own_threads():
-        threads = thread_count()
-        helpers = _pool.submit(assist, min(threads, len(items)) - 1)
-        try:
-            work()
-        finally:
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+        job = Job(task, len(items), thread_count())
+        if team := _team.get():
+            team.run(job)
+        else:
+            _lead(Team(job), job.seats)
+    try:
+        if job.error:
+            raise job.error
+    finally:
+        job.error = None  # its traceback leads back to the job
     return results
+
+
+def _lead(team: Team, threads: int) -> None:
+    """Do a team's outer job on this thread and on others from the pool."""
+
+    def assist() -> None:
+        with own_threads(), at_most(threads), _among(team):
+            team.help()
+
+    helpers = _pool.submit(assist, threads - 1)
+    try:
+        with _among(team):
+            team.lead()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@contextmanager
+def _among(team: Team) -> Iterator[None]:
+    token = _team.set(team)
+    try:
+        yield
+    finally:
+        _team.reset(token)
 
 
 def parallel_sum(

@@ -143,8 +143,7 @@ def _in_precision(
         return _local_views(start, graphs, rngs[0])
 
     tasks = [local, lambda: _plain_graph(natural, rngs[1])] if graphs else [local]
-    # The search among many sparse rows outweighs all else, so it gets every thread.
-    found = parallel_map(call, tasks, quick=table.sparse and table.n > _FITTING_ROWS)
+    found = parallel_map(call, tasks)
     by_name: dict[str, View] = {
         "standardized kernel": KernelView(standardized.placed, standardized.components),
         "kernel": KernelView(plain.placed, plain.components),
