@@ -101,22 +101,22 @@ class Calibration:
 
         firmness = FIRMNESS + (1 - FIRMNESS) * self.counted if prior is None else 1
 
-        def matched(weights: Array, offset: Array) -> Decision:
-            logits = self.scores @ weights + offset
-            change = match_shares(logits, self.row_weights, shares, firmness)
-            return Decision(weights, offset + change)
+        def matching(logits: Array) -> Array:
+            return match_shares(logits, self.row_weights, shares, firmness)
 
         # Between one unit for all classes and each one's own: a rare class has little spread.
         slopes = math.exp(settings["sharpness"]) * (own.unit / own.spread) ** settings["own unit"]
         little = math.exp(settings["unmasking"])
-        found = matched(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
-        start, change = found.weights, 0.0
-        for _ in range(_CORRECTIONS if len(own.held_out.codes) else 0):
+        start = Decision(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
+        logits, held_out = start.logits(self.scores), start.logits(own.scaled(own.held_out.scores))
+        change, offset = 0.0, matching(logits.copy())
+        for _ in range(_CORRECTIONS if len(held_out) else 0):
             # The prior has long tails, so it gives way once the labels have moved far from it.
             stiffness = math.exp(settings["stiffness"]) / (1 + 4 * change**2)
-            slope, curvature = _held_out_slopes(found, own, shares)
+            slope, curvature = _held_out_slopes(math.exp(change) * held_out + offset, own, shares)
             change += min(max((slope - stiffness * change) / (curvature + stiffness), -1.5), 1)
-            found = matched(math.exp(change) * start, math.exp(change) * little * mixture.offset)
+            offset = matching(math.exp(change) * logits)
+        found = Decision(math.exp(change) * start.weights, math.exp(change) * start.offset + offset)
 
         doubt = math.exp(settings.get("clear", -math.inf)) + ALWAYS_CLEAR / len(shares)
         certain = mixture.clear(doubt) * math.exp(-(self.objection**2))
@@ -125,7 +125,7 @@ class Calibration:
         weights = rest * found.weights + sure * mixture.weights
         offset = rest * found.offset + sure * mixture.offset
         if prior is not None:
-            offset = matched(weights, offset).offset
+            offset += matching(self.scores @ weights + offset)
         weights /= own.unit
         return Decision(weights, offset - own.mean @ weights, self.squash)
 
@@ -193,13 +193,13 @@ def _held_out_correlation(sample: ScoreSample) -> float:
     return float(correlation) * len(codes) / (len(codes) + 10)
 
 
-def _held_out_slopes(decision: Decision, sample: ScoreSample, shares: Array) -> tuple[float, float]:
+def _held_out_slopes(logits: Array, sample: ScoreSample, shares: Array) -> tuple[float, float]:
     """The slope and curvature of the held-out labels' fit, in the log of the sharpness.
 
     The fit is by least squares, so that a wrong label counts no more for being missed by far.
+    Their ``logits`` are destroyed.
     """
-    scores, codes, _ = sample.held_out
-    logits = decision.logits(sample.scaled(scores))
+    codes = sample.held_out.codes
     # Among the labels, the classes have the shares of their counts.
     probabilities = softmax(logits + np.log(sample.counts / (shares + 1e-3)))
     logits -= logits.mean(axis=0)

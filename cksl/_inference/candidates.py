@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from cksl import _lapack
 from cksl._geometry.predictors import Predictor
 from cksl._geometry.views.base import Covariance, View
 from cksl._inference.groups import Groups
@@ -52,13 +53,13 @@ class ViewFit:
 
 def regress(covariance: Covariance, groups: Groups, judged: int) -> Candidate:
     """The candidate of a covariance whose probes are the first ``judged`` labels, then a sample."""
-    own = covariance.among_sources.astype(np.float64)
-    variance = max(
-        own.diagonal().mean() - own.mean(), 1e-6 * own.trace(), np.finfo(np.float32).tiny
-    )
+    own = covariance.among_sources
+    prior = own.diagonal().mean(dtype=np.float64)
+    least = max(1e-6 * prior * len(own), float(np.finfo(np.float32).tiny))
+    variance = max(prior - own.mean(dtype=np.float64), least)
     inverse = inverse_of(own, covariance.noise * float(variance))
-    sums = inverse.sum(axis=0)
-    inverse -= np.outer(sums, sums / sums.sum())  # what the intercept b explains
+    sums = inverse.sum(axis=1, keepdims=True)
+    _lapack.subtract_product(inverse, sums, sums / sums.sum())  # what the intercept b explains
     # The targets are one-hot, and each class's groups lie together.
     weights = np.add.reduceat(inverse, np.flatnonzero(np.diff(groups.codes, prepend=-1)), axis=1)
     residuals = weights / inverse.diagonal()[:, None]

@@ -31,7 +31,9 @@ def inverse_of(covariance: Array, noise: float) -> Array:
     """(C + noise · I)⁻¹, for a C that has negative eigenvalues only by rounding."""
     shifted = np.array(covariance, np.float64, order="C")
     shifted.flat[:: len(shifted) + 1] += noise
-    return shifted if _lapack.invert(shifted) else inverses(covariance, np.array([noise]))[0]
+    if _lapack.invert(shifted):
+        return shifted
+    return inverses(covariance.astype(np.float64), np.array([noise]))[0]
 
 
 def held_out(covariance: Array, targets: Array, noises: Array) -> Array:

@@ -14,6 +14,7 @@ from cksl._input.rows import softmax
 from cksl._types import Array
 
 STEPS = 4
+MOST_CLASSES = 64  # with more, a step costs their cube and gains nothing on the labels' centroids
 LABEL_WEIGHT = 0.3  # beside an unlabeled row, since a label inflates its own score
 OUTLYING = 16  # a row this many median squared distances from every class counts half
 _MISFIT = 0.1  # a step that gets this many more of the labels wrong is leaving the classes
@@ -65,13 +66,12 @@ def fit_mixture(scores: Array, weights: Array, labeled: Array, codes: Array) -> 
         wrong = (labeled @ slopes + offset).argmax(axis=1) != codes
         return float(np.mean(np.bincount(codes, wrong) / counts))
 
-    # A far cluster that has no label would drag its nearest class away.
-    trusted = weights / (1 + np.square(nearest / (OUTLYING * typical)))
-    weighted = scores.T * trusted
-    second_moment, allowed = weighted @ scores, misfit(start.slopes, start.offset) + _MISFIT
-
     def climb(logits: Array) -> _Step:
         """EM from nearly hard memberships, for as long as it keeps to the labels."""
+        # A far cluster that has no label would drag its nearest class away.
+        trusted = weights / (1 + np.square(nearest / (OUTLYING * typical)))
+        weighted = scores.T * trusted
+        second_moment, allowed = weighted @ scores, misfit(start.slopes, start.offset) + _MISFIT
         step, memberships = start, softmax(4 * logits)
         for _ in range(STEPS):
             sums, sizes = weighted @ memberships, trusted @ memberships
@@ -89,11 +89,13 @@ def fit_mixture(scores: Array, weights: Array, labeled: Array, codes: Array) -> 
             step = _Step(slopes, offset, means, memberships, sizes @ priors - volume / 2)
         return step
 
-    found = climb(precision * nearness)
-    # A class with few labels may have its centroid far out, where no row votes for it.
-    if (weights @ found.posteriors).min() < _NEARLY_EMPTY / k:
-        again = climb(scores / np.sqrt(weights @ np.square(scores) + _LEAST_VARIANCE))
-        found = again if again.likelihood > found.likelihood > -math.inf else found
+    found = start
+    if k <= MOST_CLASSES:
+        found = climb(precision * nearness)
+        # A class with few labels may have its centroid far out, where no row votes for it.
+        if (weights @ found.posteriors).min() < _NEARLY_EMPTY / k:
+            again = climb(scores / np.sqrt(weights @ np.square(scores) + _LEAST_VARIANCE))
+            found = again if again.likelihood > found.likelihood > -math.inf else found
 
     sizes = weights @ found.posteriors
     doubt = max(1 - weights @ found.posteriors.max(axis=1), 0) / (1.01 - sizes.max())

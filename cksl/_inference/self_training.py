@@ -22,6 +22,7 @@ from cksl._types import Array
 SHARPNESS = 5  # logits of the predicted classes, per standard deviation of the scores
 SHRINKAGE = 0.3  # of the covariance within the classes, toward a multiple of the identity
 MOST_WEIGHT = 0.5  # it draws the classes toward equal sizes, so the views must show their shares
+_KERNELS = (*kernel.FILTERS, "blurred")  # how the names of their candidates end
 
 
 def weight_of(settings: dict[str, float]) -> float:
@@ -63,7 +64,7 @@ class Discriminant:
         ours, theirs = (soft_hits(x / self.size, held_out.codes) for x in (own, held_out.scores))
         gains = ours - theirs  # flattered, since each label has shaped the predictions around it
         lead = float(gains.sum()) / math.sqrt(gains @ gains + 1)  # in standard errors
-        kernels = sum(w for name, w in weights.items() if name.endswith(tuple(kernel.FILTERS)))
+        kernels = sum(w for name, w in weights.items() if name.endswith(_KERNELS))
         components = self.layout.spaces[-1]
         return {
             "advantage": math.asinh(lead),

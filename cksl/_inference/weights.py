@@ -3,7 +3,6 @@
 A candidate's prior logit depends on the size of the task, and on merits that need no labels:
 
 - separation: how cleanly its scores fall into classes;
-- graph separation: the same, beside the other candidates that spread along a graph;
 - agreement: the correlation of its scores with those of the others;
 - tails: the kurtosis of its scores, which is high where they only spike around the labels;
 - rank: how many independent directions its scores have, beside the most that the classes allow.
@@ -16,7 +15,6 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from cksl._geometry.views import graph
 from cksl._geometry.views.build import Views
 from cksl._inference.candidates import Candidate
 from cksl._inference.probes import Probes
@@ -24,6 +22,7 @@ from cksl._inference.selector import Selector
 from cksl._types import Array
 
 MOST_SEPARATION = 0.99
+_MOST_CLASSES = 256  # two merits cost the square of the classes, so they look at no more
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,13 @@ class Merits:
         spread = np.sqrt(np.einsum("ckn,ckn->ck", samples, samples) / n + 0.05**2)
         samples /= spread[..., None]
         held_out /= spread[:, None]
+        samples = samples[:, :: math.ceil(k / _MOST_CLASSES)]
         separation = -np.log1p(-MOST_SEPARATION * np.array(list(map(_separation, samples))))
-        spreads = np.array([name.endswith(tuple(graph.FILTERS)) for name in candidates])
         ranks = np.array([_effective_rank(scores) for scores in samples])
         np.square(samples, out=samples)
         others = {
             "separation": separation,
-            "graph separation": spreads * (separation - separation[spreads].mean()),
-            "tails": np.log(np.einsum("ckn,ckn->c", samples, samples) / (k * n) + 1),
+            "tails": np.log(np.einsum("ckn,ckn->c", samples, samples) / samples[0].size + 1),
             "rank": np.log(ranks / (k - 1)),
         }
         traits = {

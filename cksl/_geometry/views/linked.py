@@ -42,6 +42,7 @@ ROUNDS, RESTART = 10, 0.1
 NEW_ROW_NEIGHBORS = 15
 MOST_SEARCHED = 300_000  # for more long rows, graphs of the features would be most of the cost
 LEAST_NOISE = 0.3  # nodes of several classes share a neighborhood, so labels are not fitted exactly
+BLURRED_NOISE = 3  # of one more candidate, for graphs whose neighborhoods mix the classes much more
 _TYPICAL_LEAVING = 0.2  # only centers the trait "slow"
 
 Interpolate = Callable[[Array], Predictor]
@@ -138,10 +139,13 @@ class _Derived(View):
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
         found = self.view.covariances(sources, probes, classes)
-        return {name: c._replace(noise=max(c.noise, LEAST_NOISE)) for name, c in found.items()}
+        found = {name: c._replace(noise=max(c.noise, LEAST_NOISE)) for name, c in found.items()}
+        return found | {"blurred": found["boosted"]._replace(noise=BLURRED_NOISE)}
 
     def extend(
         self, sources: Any, weights: dict[str, Array], offset: Array
     ) -> tuple[Predictor, Array]:
+        weights = weights | {"boosted": weights["boosted"] + weights["blurred"]}
+        del weights["blurred"]
         scores = self.view.extend(sources, weights, offset)[1]
         return self.interpolate(scores), scores
