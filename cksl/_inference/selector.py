@@ -63,8 +63,12 @@ def standardized(scores: Array) -> Array:
     return centered
 
 
+def margins(scores: Array, codes: Array) -> Array:
+    """How far each row's own class scores above the best of the others."""
+    own = codes[:, None] == np.arange(scores.shape[-1])
+    return scores[..., own] - scores.max(axis=-1, where=~own, initial=-np.inf)
+
+
 def soft_hits(scores: Array, codes: Array) -> Array:
     """Near 1 for each row whose own class clearly wins, and near 0 if it clearly loses."""
-    own = codes[:, None] == np.arange(scores.shape[-1])
-    margins = scores[..., own] - scores.max(axis=-1, where=~own, initial=-np.inf)
-    return expit(HIT_SHARPNESS * margins)
+    return expit(HIT_SHARPNESS * margins(scores, codes))

@@ -1,4 +1,4 @@
-"""Rank the labels by the odds against them, in a fit that did not see the label.
+"""Rank the labels by how much likelier another class is, in a fit that did not see the label.
 
 A fit holds out only so many labels. For the others, that log-odds is predicted from the one in the
 fit that saw them and from their neighbors' labels, by a regression on those that were held out.
@@ -9,8 +9,8 @@ import numpy as np
 from cksl._geometry.nearest import without_self
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
-from cksl._inference.acceptance import log_odds
 from cksl._inference.review import Review
+from cksl._inference.selector import margins
 from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
@@ -31,12 +31,12 @@ def rank_labels(review: Review, labeled: Array, scores: Array, layout: Array) ->
     )
     copy_of, scores, codes = copy_of.ravel(), scores[first], codes[first]
     against = np.full(len(first), -np.inf)
-    known = -log_odds(review.decision.logits(review.held_out_scores), review.held_out_codes)
+    known = -margins(review.decision.logits(review.held_out_scores), review.held_out_codes)
     against[copy_of[held]] = known
 
     missing = np.isinf(against) & (np.bincount(codes)[codes] > 1)
     if missing.any():
-        seen = -log_odds(review.decision.logits(scores), codes)
+        seen = -margins(review.decision.logits(scores), codes)
         clues = np.c_[seen, _agreement(layout[first], codes), np.ones(len(codes))]
         against[missing] = clues[missing] @ np.linalg.lstsq(clues[copy_of[held]], known, None)[0]
     return labeled[np.argsort(-against[copy_of], kind="stable")]
