@@ -120,7 +120,7 @@ class Calibration:
 
         doubt = math.exp(settings.get("clear", -math.inf)) + ALWAYS_CLEAR / len(shares)
         certain = mixture.clear(doubt) * math.exp(-(self.objection**2))
-        rest = (1 - certain) * expit(-settings["trust"])
+        rest = (1 - certain) * (1 - self.heeded * expit(settings["trust"]))
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights
         offset = rest * found.offset + sure * mixture.offset
