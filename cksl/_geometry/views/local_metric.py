@@ -17,6 +17,7 @@ from cksl._types import Array
 AXES = 40
 ROUNDS = 2  # each finds better neighbors for the next
 NEIGHBORS = 6
+ROWS_PER_AXIS = 8
 POWER = 0.75  # of the variances that divide; a half would just whiten the differences
 GLOBAL_RIDGE, LOCAL_RIDGE = 0.003, 0.05  # in mean variances, so that no axis grows without bound
 _SAMPLE = 1024
@@ -31,6 +32,8 @@ def local_components(principal: Components, coordinates: Array) -> tuple[Compone
     variances, mean = principal.variances.astype(np.float64), principal.last.center
     sample = _sample(coordinates - mean)
     axes = np.diag((variances + GLOBAL_RIDGE * variances.mean()) ** -0.5)
+    # Whitened in nearly as many dimensions as there are rows, all rows would be equally far apart.
+    axes = axes[:, : max(len(sample) // ROWS_PER_AXIS, 2)]
     for _ in range(ROUNDS):
         values, turn = eigh(_local_scatter(sample @ axes.astype(sample.dtype)))
         axes = axes @ turn * (values / values.mean() + LOCAL_RIDGE) ** -POWER
