@@ -104,7 +104,9 @@ class _Reduced:
     @property
     def is_lopsided(self) -> bool:
         """Whether the first component dwarfs the last, and is made of just a few columns."""
-        variances, columns = self.components.variances, 1 / np.sum(self.components.axes[:, 0] ** 4)
+        # Few rows leave the last components with no variance, whatever the columns are.
+        variances = self.components.variances[: max(len(self.coordinates) // 2, 1)]
+        columns = 1 / np.sum(self.components.axes[:, 0] ** 4)
         return bool(variances[-1] < LEAST_RATIO * variances[0] and columns < _FEW_COLUMNS)
 
 
