@@ -6,6 +6,7 @@ its folder never changes.
 
 import pickle
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -48,8 +49,17 @@ def _problems():
     mixed = [_mixed(rows) for rows in (X, new)]
     frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
     problems["long"] = (*blobs((400, 400, 400), p=4)[:2], new)  # enough for a float32 kernel
+    problems["wild"] = _wild()
     problems["linked"] = (X, y, new, graph(X))
     return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
+
+
+def _wild():
+    """Columns with placeholders, a stray cell and a long tail."""
+    X, y, _ = blobs((20, 20, 20), labels=3, p=5)
+    X[:, 4] = np.exp(2 * X[:, 4])
+    X[0, 3], X[[1, 2, 3, 4, 5, 6], [0, 0, 1, 1, 2, 2]] = 1e4, -999
+    return X, y, X[[0, 1, 3, 30, -1]]
 
 
 def _mixed(rows):
@@ -71,6 +81,7 @@ CASES = {
     "auto_linked": (cksl.AutoClassifier(), "linked"),
     "auto_mixed": (cksl.AutoClassifier(), "mixed"),
     "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),
+    "auto_wild": (cksl.AutoClassifier(), "wild"),
     "rbf_float32": (cksl.CenteredKernelClassifier(), "float32"),
     "rbf_rough": (cksl.CenteredKernelClassifier(), "long"),
     "rbf_sparse": (cksl.CenteredKernelClassifier(), "sparse"),
@@ -90,7 +101,9 @@ def fitted(name):
     """The model of a case, and rows for it to predict."""
     model, form = CASES[name]
     X, y, new, *edges = PROBLEMS[form]
-    return clone(model).fit(X, y, **dict(zip(["graph"], edges, strict=False))), new
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "In X, -999 counts as missing")
+        return clone(model).fit(X, y, **dict(zip(["graph"], edges, strict=False))), new
 
 
 def answers(model, new):

@@ -304,3 +304,15 @@ def test_homophily_tells_communities_from_chance_and_from_hubs():
     )
     assert min(like["evident"], star["evident"]) > 0.9 > 0.1 > random["evident"]
     assert like["direct"] > 0.7 > 0.1 > max(star["direct"], random["direct"])
+
+
+def test_a_frame_of_edges_goes_by_the_names_of_the_nodes():
+    rng, truth = np.random.default_rng(0), np.arange(150) % 3
+    edges = 1.0 * (rng.random((150, 150)) < np.where(truth[:, None] == truth, 0.2, 0.01))
+    names = [f"node {i}" for i in range(150)]
+    y = pd.Series(np.where(np.arange(150) < 9, truth, -1), names)
+    graph = pd.DataFrame(edges, names, names).sort_index().sort_index(axis=1)
+    expected = AutoClassifier().fit_predict(None, y, graph=edges)
+    assert (AutoClassifier().fit_predict(None, y, graph=graph) == expected).all()
+    with pytest.raises(ValueError, match="index of X or y in another order"):
+        AutoClassifier().fit(None, y.reset_index(drop=True)[::-1], graph=pd.DataFrame(edges))

@@ -13,7 +13,7 @@ from saved_models import FOLDER
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
@@ -279,3 +279,19 @@ def test_the_accuracy_estimate_is_plain_floats():
     X = np.random.default_rng(0).standard_normal((40, 3))
     model = cksl.AutoClassifier().fit(X, np.r_[[0, 1] * 4, [-1] * 32])
     assert [type(value) for value in model.estimate_accuracy()] == [float] * 3
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("cls", [cksl.AutoClassifier, cksl.CenteredKernelClassifier])
+def test_rows_far_outside_are_the_most_novel_and_never_accepted(cls, form):
+    X, truth = load_breast_cancer(return_X_y=True)
+    y = np.where(np.arange(len(X)) % 6, -1, truth)
+    model = cls().fit(form(np.r_[X, X.sum(axis=0)[None]]), np.r_[y, -1])  # with a row of totals
+    novelty, accepted = model.novelty(), model.confident(0.9)
+    assert novelty.argmax() == len(X)
+    assert not accepted[-1]
+    assert accepted.mean() > 0.5
+    assert model.novelty(form(100 * X)).min() > novelty[:-1].max()
+    accepted = model.confident(0.9, form(np.r_[X, 100 * X]))
+    assert accepted[: len(X)].mean() > 0.5
+    assert not accepted[len(X) :].any()

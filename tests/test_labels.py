@@ -400,5 +400,10 @@ def test_a_label_column_left_in_the_table(library):
     table = library.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": Y})
     with pytest.warns(UserWarning, match="X still holds the label column 'kind'"):
         cksl.AutoClassifier().fit(table, table["kind"])
+    with pytest.warns(UserWarning, match="column 'kind' is set in just the labeled rows"):
+        cksl.CenteredKernelClassifier().fit(table, Y)
+    words = library.DataFrame({"a": X[:, 0], "by": [None if y < 0 else "me" for y in Y]})
+    with pytest.warns(UserWarning, match="column 'by' is set in just the labeled rows"):
+        cksl.AutoClassifier().fit(words, Y)
     namesake = library.DataFrame({"a": X[:, 0], "kind": X[:, 1]})
     cksl.AutoClassifier().fit(namesake, table["kind"])

@@ -430,3 +430,21 @@ def test_neither_the_library_nor_the_order_of_rows_matters(columns):
 def test_what_is_not_a_table_is_told_how_to_become_one(X):
     with pytest.raises(ValueError, match=r"must be a table.*X\.iloc\[\[i\]\]"):
         AutoClassifier().fit(X, [0, 1])
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}kg", "USD {}", "R$ {}", "{} °C", "{} km/h", "{} kr."])
+def test_numbers_with_one_unit_are_numbers(form):
+    X, y, _ = blobs((40, 40), p=2)
+    table = pd.DataFrame(X.round(2), columns=["a", "b"])
+    written = table.assign(b=[form.format(value) for value in table.b])
+    model, expected = (AutoClassifier().fit(own, y) for own in (written, table))
+    assert_allclose(model.predict_proba(written), expected.predict_proba(table), atol=1e-6)
+    with pytest.raises(ValueError, match=r"Column 'b' held numbers.*'3 lb'"):
+        model.predict(written.assign(b="3 lb"))
+
+
+def test_hundreds_of_categories_each_count_in_a_small_table():
+    product = np.arange(2000) % 150
+    table = pd.DataFrame({"product": [f"item {i}" for i in product]})
+    y = np.where(np.arange(2000) < 300, product % 2, -1)
+    assert np.mean(AutoClassifier().fit_predict(table, y) == product % 2) > 0.95  # 64 give 0.7

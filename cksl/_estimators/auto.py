@@ -122,7 +122,7 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         -------
         self
         """
-        edges = None if graph is None else read_adjacency(graph)
+        edges = None if graph is None else read_adjacency(graph, X, y)
         if X is None and (edges is None or not edges.nnz):
             raise ValueError("X is None and no graph gives edges: there is nothing to learn from.")
         if edges is None:

@@ -21,6 +21,7 @@ from cksl._estimators.held_rows import HeldRows, draw_rows
 from cksl._estimators.warm_start import KeptGeometry, fingerprint
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import Predictor
+from cksl._geometry.remoteness import Remoteness
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference import defaults
 from cksl._inference.accuracy import estimate_accuracy
@@ -35,9 +36,9 @@ from cksl._input.labels import (
     Labels,
     labels_to_score,
     read_labels,
-    warn_if_among_columns,
     weights_to_score,
 )
+from cksl._input.leaks import warn_of_leaks
 from cksl._input.parameters import (
     COUNT,
     check,
@@ -185,7 +186,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _read_labels(self, y: Any, X: Any) -> Labels:
         labels = read_labels(y, self.unlabeled, like=X)
-        warn_if_among_columns(y, X)
+        warn_of_leaks(X, y, labels)
         if getattr(y, "ndim", 1) == 2:
             message = "A column-vector y was passed when a 1d array was expected."
             warn(message, DataConversionWarning)
@@ -226,8 +227,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
         if result.held_out is not None:
+            nodes = result.nodes
             place = result.place or result.predictor  # without a layout, the scores are one
-            self._review = Review(decision, *result.held_out, labels.codes, place)
+            remoteness = Remoteness.of(nodes, labels.rows) if nodes.has_features else None
+            self._review = Review(decision, *result.held_out, labels.codes, place, remoteness)
 
     def _label_rows(self, table: Table, labels: Labels) -> None:
         distributions = partial(_distributions, self._decision, labels)

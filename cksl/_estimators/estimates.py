@@ -8,11 +8,12 @@ import numpy as np
 
 from cksl._estimators.base import Classifier
 from cksl._inference.acceptance import accept, log_odds
-from cksl._inference.novelty import Novelty
+from cksl._inference.novelty import REMOTE_NOVELTY, Novelty
 from cksl._inference.review import Review
 from cksl._inference.shares import estimate_shares
 from cksl._inference.suspects import rank_labels
 from cksl._input.parameters import COUNT, Rule, check
+from cksl._input.table import Table
 from cksl._runtime.threads import own_threads, parallel_map, spans
 from cksl._types import Array
 
@@ -96,9 +97,11 @@ class EstimatesAccuracy(Classifier):
             table = held.source if X is None else self._read_new(X)
             if table is None:
                 blocks = spans(len(scores), _BLOCK)
-                return np.concatenate(parallel_map(lambda b: novelty(layout[b], scores[b]), blocks))
-            place, predictor = review.place, self._predictor
-            return table.map(lambda rows: novelty(place(rows), predictor(rows)), predictor.block)
+                found = np.hstack(parallel_map(lambda b: novelty(layout[b], scores[b]), blocks))
+            else:
+                place, score = review.place, self._predictor
+                found = table.map(lambda rows: novelty(place(rows), score(rows)), score.block)
+            return found + REMOTE_NOVELTY * self._remoteness(table)
 
     def confident(self, level: float = 0.95, X: Any = None) -> Array:
         """Return a mask of the rows whose predictions can be accepted unchecked.
@@ -121,7 +124,8 @@ class EstimatesAccuracy(Classifier):
         The level holds for the accepted rows together, so a row's answer depends on the rest of X,
         and a batch of a few rows needs far surer ones.
         It is an estimate and no guarantee, and it takes every row to be of a labeled class. With
-        fewer than 1 / (1 − level) held-out labels, no row is accepted.
+        fewer than 1 / (1 − level) held-out labels, no row is accepted. Nor is one that lies far
+        outside the training rows.
         """
         review = self._reviewed()
         check("level", level, _LEVEL)
@@ -129,15 +133,22 @@ class EstimatesAccuracy(Classifier):
         with own_threads():
             winners, held_out = predict(review.held_out_scores)
             hits = winners == review.held_out_codes
-            if X is not None:
-                table, predictor = self._read_new(X), self._predictor
-                confidence = table.map(lambda rows: predict(predictor(rows))[1], predictor.block)
-                return accept(np.asarray(confidence), held_out, hits, level)
-            confidence = predict(self._all_scores())[1]
-        mask = np.ones(len(confidence), bool)
-        mask[self._labeled] = False
+            if X is None:
+                table, confidence = self._held_rows().source, predict(self._all_scores())[1]
+            else:
+                table, score = self._read_new(X), self._predictor
+                confidence = np.asarray(table.map(lambda own: predict(score(own))[1], score.block))
+            mask = np.ones(len(confidence), bool) & (np.asarray(self._remoteness(table)) == 0)
+        if X is None:
+            mask[self._labeled] = False
         mask[mask] = accept(confidence[mask], held_out, hits, level)
         return mask
+
+    def _remoteness(self, table: Table | None) -> Any:
+        """Of a table's rows, or else of the training rows; 0 if the model cannot tell."""
+        if (remoteness := self._reviewed().remoteness) is None:
+            return 0
+        return remoteness.known if table is None else table.map(remoteness, self._predictor.block)
 
     def _predictions(self, review: Review, scores: Array) -> tuple[Array, Array]:
         """The classes that ``class_weight`` makes win, and their log-odds without it."""

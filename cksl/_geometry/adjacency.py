@@ -12,14 +12,17 @@ from cksl._linalg.operators.graph import Graph
 _FAINTEST = 1e-9  # of the heaviest edge; the coarse graph cubes the weights, in float32
 
 
-def read_adjacency(graph: Any) -> sparse.csr_array:
-    """The edges in both directions, without self-loops, in float32 with a largest weight of 1."""
+def read_adjacency(graph: Any, *beside: Any) -> sparse.csr_array:
+    """The edges in both directions, without self-loops, in float32 with a largest weight of 1.
+
+    ``beside`` are X and y, whose index may give the order of the nodes.
+    """
     if hasattr(graph, "edges") or is_dask(graph):
         raise TypeError(
             f"graph must be a SciPy sparse matrix or an array, and is a {type(graph).__name__}. "
             "Convert it first, as by networkx.to_scipy_sparse_array(graph)."
         )
-    graph = _in_order(graph) if hasattr(graph, "iloc") else graph
+    graph = _in_order(graph, beside) if hasattr(graph, "iloc") else graph
     shape = np.shape(graph)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(
@@ -48,7 +51,18 @@ def read_adjacency(graph: Any) -> sparse.csr_array:
     return matrix
 
 
-def _in_order(frame: Any) -> Any:
-    """A pandas frame whose columns name its rows, with the columns in the order of the rows."""
-    named = frame.ndim == 2 and frame.index.is_unique and set(frame.columns) == set(frame.index)
-    return frame[frame.index] if named else frame
+def _in_order(frame: Any, beside: tuple[Any, ...]) -> Any:
+    """A pandas frame whose columns name its rows, with both in the order of X or y."""
+    if not (frame.ndim == 2 and frame.index.is_unique and set(frame.columns) == set(frame.index)):
+        return frame
+    indexes = [own.index for own in beside if hasattr(own, "iloc") and len(own) == len(frame)]
+    named = [index for index in indexes if set(index) == set(frame.index)]
+    # A frame that was made from an array has positions for names, which may mean either.
+    numbered = list(frame.index) == list(range(len(frame)))
+    if named and numbered and not named[0].equals(frame.index):
+        raise ValueError(
+            "graph has the index of X or y in another order. Pass graph.loc[X.index, X.index] to "
+            "match them by index, or graph.to_numpy() to match them by position."
+        )
+    order = named[0] if named else frame.index
+    return frame.loc[order, order]

@@ -7,16 +7,16 @@ from cksl._geometry.readers import Boolean, Category, Measure, Pair, Reader
 from cksl._input.cells import Cells
 from cksl._input.spellings import (
     DATES,
-    NUMBERS,
     are_truth_values,
     best_spelling,
     likely_spellings,
+    number_spellings,
     read_as,
 )
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
-_MOST_LEVELS = 64  # so a column costs at most 66 numbers a row
+_LEVELS, _CELLS = 64, 2**21  # a column has so many levels, or more while they fill so few cells
 # A level is pooled if it has under half the mean share of the levels, held between these shares. A
 # few hundred labels seldom meet what is rarer than the first. Standardized, the indicator of what
 # is rarer than the second makes outliers of its rows.
@@ -40,7 +40,7 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
     sample = cells if few else cells.take(rows[at_random(len(rows), _SAMPLE_ROWS)])
     # No file's reader leaves bare digits as text, so somebody has said that these are codes.
     codes = cells.kind == "text" and cells.bare_digits
-    spellings = likely_spellings(sample.texts, NUMBERS + DATES)
+    spellings = likely_spellings(sample.texts, number_spellings(sample.texts) + DATES)
     if cells.kind == "text" and not codes and (found := _spelled(cells, spellings, notes)):
         return found
     # Where most cells are empty, it says something that one is filled, whatever with.
@@ -94,7 +94,7 @@ def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
         return Pair(Category(tuple(sorted(texts)), numeric))
     least = max(2, n * np.clip(0.5 / len(texts), *_RARE))
     common = [] if nearly_unique(cells) else np.flatnonzero(counts >= least).tolist()
-    common = sorted(common, key=lambda i: (-counts[i], texts[i]))[:_MOST_LEVELS]
+    common = sorted(common, key=lambda i: (-counts[i], texts[i]))[: max(_LEVELS, _CELLS // n)]
     others, gaps = counts.sum() - counts[common].sum(), n - counts.sum()
     if not common and 2 * gaps < n:
         notes.append(f"column {cells.name!r} is left out as all its {len(texts)} values are rare")

@@ -1,8 +1,8 @@
 """Turn a table as it was read into numbers, without looking at a label.
 
 The result has the numbers, dates and two-valued columns in their order, then the indicators of
-their gaps, then the 0/1 indicators of the categories. A table of finite numbers is passed on as it
-is, with no copy.
+their gaps, then the 0/1 indicators of the categories. A table of finite numbers with no wild
+cells is passed on as it is, with no copy.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from cksl._geometry.columns import learn_column
 from cksl._geometry.gaps import Imputer, count_gaps, fit_imputer
 from cksl._geometry.identifiers import numbered_columns
 from cksl._geometry.readers import Category, Measure, Reader
+from cksl._geometry.wild_cells import Placeholder, Repair, fit_repairs, repaired
 from cksl._input.frames import side_by_side
 from cksl._input.sheet import Sheet, read_sheet
 from cksl._input.table import Table, is_dask, read_table, working_dtype
@@ -40,6 +41,7 @@ class Encoding:
     readers: tuple[Reader, ...]  # one for each, or none if all are plain numbers
     imputer: Imputer
     narrow: bool  # whether the result is float32, whatever the input is
+    repairs: tuple[Repair, ...] = ()  # of the numbers, before their gaps are filled
 
     @property
     def ignored(self) -> list[str | int]:
@@ -62,12 +64,14 @@ class Encoding:
             return read_table(table.map(self._transform_chunk, table.n))
         sheet = sheet.select(places)
         if not sheet.dense:
-            if self.readers or len(self.imputer.flagged):
+            placeholders = any(isinstance(repair, Placeholder) for repair in self.repairs)
+            if self.readers or len(self.imputer.flagged) or placeholders:
                 raise ValueError(
                     "This model was fitted on categories or missing cells, so X must be a "
                     "DataFrame or an array that is dense and in memory."
                 )
-            return read_table(sheet.matrix)
+            table = read_table(sheet.matrix)
+            return Table(repaired(table, self.repairs)) if self.repairs else table
         if self.readers or sheet.matrix is None:
             readers = self.readers or [Measure()] * len(self.used)
             read = [reader.read(sheet.cells(j)) for j, reader in enumerate(readers)]
@@ -75,7 +79,8 @@ class Encoding:
             numbers, levels = side_by_side(read[:p], sheet.n), read[p:]
         else:
             numbers, levels = sheet.matrix, []
-        return self.assemble(numbers, levels, count_gaps(numbers, sheet.names))
+        gaps = count_gaps(numbers, sheet.names)
+        return self.assemble(*_repair(numbers, gaps, self.repairs), levels)
 
     def _transform_chunk(self, rows: Array) -> Array:
         return self.transform(read_sheet(rows)).data
@@ -96,7 +101,7 @@ class Encoding:
             )
         return self.used
 
-    def assemble(self, numbers: Array, levels: list[Array], gaps: Array) -> Table:
+    def assemble(self, numbers: Array, gaps: Array, levels: list[Array]) -> Table:
         """The table of these numbers, which have that many gaps, and each category's levels."""
         if not (gaps.any() or levels or len(self.imputer.flagged)):
             return Table(numbers)
@@ -122,16 +127,23 @@ def encoded(X: Any) -> Table:
 
 
 def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
-    """The encoding and the encoded sheet. Sparse and Dask input has none, and is passed on.
+    """The encoding and the encoded sheet. Sparse input has one only if its cells need repair.
 
     One warning says all that was left out or is in doubt.
     """
     if not sheet.dense:
-        return None, read_table(sheet.matrix)
+        return _fit_sparse(sheet)
     notes: list[str] = []
     rows = _filled_rows(sheet, notes)
     learn = _learn_columns if sheet.matrix is None else _learn_matrix
     used, readers, numbers, levels, gaps = learn(sheet, rows, notes)
+    repairs = fit_repairs(Table(numbers).only(rows))
+    notes += [
+        f"{repair.value:.11g} counts as missing"
+        for repair in repairs
+        if isinstance(repair, Placeholder)
+    ]
+    numbers, gaps = _repair(numbers, gaps, repairs)
     more = [f"and {len(notes) - _MOST_NOTES} more"] * (len(notes) > _MOST_NOTES)
     said = "; ".join(notes[:_MOST_NOTES] + more)
     if not len(used):
@@ -140,9 +152,31 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
         warn(f"In X, {said}.")
     imputer = fit_imputer(numbers, rows, gaps)
     narrow = bool(levels) and _fits_float32(numbers[rows[at_random(len(rows), _SAMPLE_ROWS)]])
-    names = _plain_names(sheet) if sheet.is_frame else None
-    encoding = Encoding(len(sheet.names), names, used, readers, imputer, narrow)
-    return encoding, encoding.assemble(numbers, levels, gaps)
+    encoding = Encoding(
+        len(sheet.names), _frame_names(sheet), used, readers, imputer, narrow, repairs
+    )
+    return encoding, encoding.assemble(numbers, gaps, levels)
+
+
+def _fit_sparse(sheet: Sheet) -> tuple[Encoding | None, Table]:
+    table = read_table(sheet.matrix)
+    if not (repairs := table.sparse and fit_repairs(table)):
+        return None, table
+    zeros = Imputer(np.zeros(table.p), np.arange(0), np.zeros(0))
+    encoding = Encoding(table.p, _frame_names(sheet), np.arange(table.p), (), zeros, False, repairs)
+    return encoding, Table(repaired(table, repairs))
+
+
+def _repair(numbers: Array, gaps: Array, repairs: tuple[Repair, ...]) -> tuple[Array, Array]:
+    """The repaired numbers, and their gaps, among which placeholders now count."""
+    if not repairs:
+        return numbers, gaps
+    numbers = repaired(Table(numbers), repairs)
+    return numbers, count_gaps(numbers, range(len(gaps)))
+
+
+def _frame_names(sheet: Sheet) -> tuple[str | int, ...] | None:
+    return _plain_names(sheet) if sheet.is_frame else None
 
 
 def _plain_names(sheet: Sheet) -> tuple[str | int, ...]:

@@ -36,6 +36,11 @@ class Points:
     norms: Array
     offsets: Array | None = None
 
+    @classmethod
+    def of(cls, rows: Rows) -> "Points":
+        """The points that are these rows."""
+        return cls(rows, squared_norms(rows))
+
     def __len__(self) -> int:
         return len(self.norms)
 
@@ -51,7 +56,7 @@ class Points:
             return self
         rows = self.rows.astype(dtype)
         if self.offsets is None:
-            return Points(rows, squared_norms(rows))
+            return Points.of(rows)
         offsets: Array = self.offsets.astype(dtype)
         return Points(rows, squared_norms(rows) - 2 * offsets.prod(axis=1), offsets)
 

@@ -24,6 +24,7 @@ class Summary:
     table: Table
     mean: Array
     spread: float
+    squares: Array  # each row's squared distance from the mean
     full: Array | None  # the columns of a sparse table that are centered explicitly
     deviations: Array | None  # of a dense table: each column's summed distance from its first value
     limit: float  # the squared distance from the mean past which rows are left out; may be inf
@@ -78,7 +79,7 @@ def summarize(table: Table, keep: Array | None = None) -> Summary:
             radius = ratio * float(np.sqrt(np.sqrt(squares)).mean()) ** 2
             limit = max(radius**2, 4 * float(squares[table.position(keep)].max(initial=0)))
         if squares.max() <= limit:
-            return Summary(table, mean, spread, full, deviations, limit)
+            return Summary(table, mean, spread, squares, full, deviations, limit)
         table = table.without(np.flatnonzero(squares > limit))
 
 

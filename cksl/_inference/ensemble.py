@@ -32,7 +32,7 @@ KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no
 def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]]:
     """The scores, and the weight of each view."""
     nodes = views.nodes
-    probes = pick_probes(nodes, labels, np.random.default_rng(views.seed))
+    probes = pick_probes(nodes, labels, views.coordinates, np.random.default_rng(views.seed))
     each = partial(parallel_map, call, stage="selection")
     tasks = _regressions(views, probes, len(labels.classes))
     fits: dict[str, ViewFit] = dict(zip(tasks, each([*tasks.values()]), strict=True))
@@ -76,6 +76,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         given_graph=by_edges,
         blended=True,
         radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
+        twins=probes.twins,
     )
     return result, totals
 

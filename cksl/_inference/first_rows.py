@@ -30,7 +30,7 @@ def first_rows(table: Table, count: int, rng: np.random.Generator) -> Array:
     nodes = Nodes(Table(some), typical, merge=True)
     rows = build_views(Nodes(nodes.table), rng, graphs=False).coordinates
     assert rows is not None
-    points = Points(rows, squared_norms(rows))
+    points = Points.of(rows)
     similarity, gamma = points.dots(points), 1 / (_WIDTH * 2 * rows.var(axis=0).sum())
     _core.rbf(similarity, points.norms, points.norms, gamma)
     everywhere = np.ones(len(rows), np.float32)

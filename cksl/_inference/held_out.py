@@ -6,6 +6,7 @@ many more labels at less cost, and is used where a small solve confirms it.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from cksl._geometry.predictors import hash_rows
 from cksl._inference.leave_one_out import leave_groups_out, response_of
 from cksl._inference.problem import Problem
 from cksl._inference.result import HeldOut
+from cksl._inference.twins import first_twins
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import System
 from cksl._runtime.sampling import evenly
@@ -41,7 +43,8 @@ def hold_out(
     """
     count = len(problem.nodes)
     scores = system.inner.product(coefficients)[problem.labeled[:count]].astype(np.float64)
-    codes, groups = problem.targets[:count].argmax(axis=1), _copies(problem)
+    codes = problem.targets[:count].argmax(axis=1)
+    groups = _copies(problem, codes)
     firsts = np.unique(groups, return_index=True)[1]
 
     def sample(most: int) -> Array:
@@ -82,8 +85,14 @@ def solved_response(problem: Problem, system: System, chosen: Array, tol: float 
     return system.inner.product(system.coefficients(f))[problem.labeled[chosen]]
 
 
-def _copies(problem: Problem) -> Array:
-    """A number for each labeled node, which copies of a row share."""
-    geometry, order = problem.geometry, np.argsort(problem.nodes)
-    table = geometry.nodes.table.only(problem.nodes[order])
-    return find_originals(table, table.map(hash_rows))[np.argsort(order)]
+def _copies(problem: Problem, codes: Array) -> Array:
+    """A number for each labeled node, which copies of a row share, and twins."""
+    nodes, order = problem.geometry.nodes, np.argsort(problem.nodes)
+    table = nodes.table.only(problem.nodes[order])
+    originals = order[find_originals(table, table.map(hash_rows))][np.argsort(order)]
+    if not nodes.has_features:
+        return originals
+    distinct, copy_of = np.unique(originals, return_inverse=True)
+    points_of = partial(nodes.table.take, then=nodes.summary.scaler())
+    unlabeled = np.delete(np.arange(len(nodes)), problem.nodes)
+    return first_twins(points_of, problem.nodes[distinct], codes[distinct], unlabeled)[copy_of]

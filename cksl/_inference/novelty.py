@@ -1,18 +1,18 @@
 """Score how unlike every labeled class a row is:
 
-    novelty = max(region, distance − ½) + 0.7 · weakness,
+    novelty = max(region, distance − ½) + 0.7 · weakness + 10 · remoteness,
 
-each term in standard deviations of the training rows. ``distance`` is that to the nearest label,
-and finds a lone stray row. ``region`` finds a class that has no label: it is how scarce labels are
-among the rows nearby. That goes by rank and not by distance, so a merely sparse region does not
-count. ``weakness`` is how little the best class's score stands out.
+the first three in standard deviations of the training rows. ``distance`` is that to the nearest
+label, and finds a lone stray row. ``region`` finds a class that has no label: it is how scarce
+labels are among the rows nearby. That goes by rank and not by distance, so a merely sparse region
+does not count. ``weakness`` is how little the best class's score stands out. ``remoteness`` is 0
+but for rows far outside the training rows, which the others cannot see.
 """
 
 import numpy as np
 
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
-from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
@@ -24,6 +24,7 @@ _REACH = 2  # of a label, in rows per label
 _REGION_NEIGHBORS = 10
 # Set on withheld classes, which favor the region, and on out-of-scope rows, which favor the others.
 _LONE_HANDICAP, _WEAKNESS = 0.5, 0.7
+REMOTE_NOVELTY = 10  # so that a row at two radii passes every ordinary one
 
 
 class Novelty:
@@ -78,4 +79,4 @@ def _scarcity(pool: Points, labels: Array, rows: Array) -> Array:
 
 def _points(layout: Array) -> Points:
     rows = np.ascontiguousarray(layout, np.float32)
-    return Points(rows, squared_norms(rows))
+    return Points.of(rows)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cksl._geometry.nodes import Nodes
+from cksl._geometry.scaling import Points
 from cksl._inference.groups import fair_order
 from cksl._inference.result import HeldOut
+from cksl._inference.twins import first_twins
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
@@ -23,6 +25,7 @@ class Probes:
     codes: Array
     rows: Array
     sample: Array
+    twins: Array | None = None  # positions of the labels that a twin stands for
 
     @property
     def judged(self) -> int:
@@ -45,15 +48,27 @@ class Probes:
         return HeldOut(scores, self.codes[usable], self.rows[usable])
 
 
-def pick_probes(nodes: Nodes, labels: Labels, rng: np.random.Generator) -> Probes:
-    """If few nodes are unlabeled, the sample is of them all."""
+def pick_probes(
+    nodes: Nodes, labels: Labels, coordinates: Array | None, rng: np.random.Generator
+) -> Probes:
+    """If few nodes are unlabeled, the sample is of them all.
+
+    ``coordinates`` has those of the rows, by which twins are found.
+    """
     labeled, n = nodes.of(labels.rows), len(nodes)
-    first = _distinct(labeled, labels.codes)
+    unlabeled, first = np.delete(np.arange(n), labeled), _distinct(labeled, labels.codes)
+    twins = None
+    if coordinates is not None:
+
+        def points_of(some: Array) -> Points:
+            return Points.of(coordinates[nodes.table.original(some)])
+
+        leaders = first[first_twins(points_of, labeled[first], labels.codes[first], unlabeled)]
+        first, twins = first[leaders == first], first[leaders != first]
     order = first[fair_order(labels.codes[first], rng)]
-    unlabeled = np.delete(np.arange(n), labeled)
     population = unlabeled if 4 * len(unlabeled) > max(n, 40) else np.arange(n)
     sample = population[at_random(len(population), _SAMPLE_NODES, rng)]
-    return Probes(labeled[order], labels.codes[order], labels.rows[order], sample)
+    return Probes(labeled[order], labels.codes[order], labels.rows[order], sample, twins)
 
 
 def _distinct(nodes: Array, codes: Array) -> Array:

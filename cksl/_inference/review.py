@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cksl._geometry.predictors import Predictor
+from cksl._geometry.remoteness import Remoteness
 from cksl._inference.decision import Decision
 from cksl._runtime.state import saved
 from cksl._types import Array
@@ -19,3 +20,4 @@ class Review:
     held_out_rows: Array
     codes: Array  # of all the labels
     place: Predictor  # gives new rows their coordinates in the layout
+    remoteness: Remoteness | None = None  # if the rows have features

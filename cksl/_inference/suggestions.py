@@ -8,7 +8,6 @@ import numpy as np
 
 from cksl import _core
 from cksl._geometry.scaling import Points
-from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
@@ -25,7 +24,7 @@ def suggest(layout: Array, probabilities: Array, labeled: Array, count: int) -> 
     rows = np.asarray(layout[np.concatenate([pool, known])], np.float64)
     rows -= np.median(rows, axis=0)
     rows = np.clip(rows / (np.median(abs(rows)) or 1), -1e6, 1e6).astype(np.float32)
-    points = Points(rows, squared_norms(rows))
+    points = Points.of(rows)
     own, labels = points[: len(pool)], points[len(pool) :]
     squares = np.maximum(own.norms + (labels.norms - 2 * own.dots(labels)).min(axis=1), 0)
     gamma = 1 / (_WIDTH * float(np.median(squares) or squares.mean() or 1))

@@ -11,7 +11,6 @@ from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
 from cksl._inference.review import Review
 from cksl._inference.selector import margins
-from cksl._input.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
@@ -44,7 +43,7 @@ def rank_labels(review: Review, labeled: Array, scores: Array, layout: Array) ->
 
 def _agreement(layout: Array, codes: Array) -> Array:
     """The log of how many of each label's nearest others share its class."""
-    points, searched = Points(layout, squared_norms(layout)), at_random(len(codes), _MOST_SEARCHED)
+    points, searched = Points.of(layout), at_random(len(codes), _MOST_SEARCHED)
     squares, found = Neighbors(points[searched]).of(points, min(_NEIGHBORS + 1, len(searched)))
     others = without_self((squares, searched[found]), np.arange(len(codes)))[1]
     return np.log1p((codes[others] == codes[:, None]).sum(axis=1))

@@ -14,7 +14,6 @@ from cksl._input.label_column import Column, factorize
 from cksl._input.label_spelling import check_spellings
 from cksl._input.marker import markers_to_score, settle, warn_of_majority
 from cksl._input.table import is_dask
-from cksl._runtime.caller import warn
 from cksl._types import Array
 
 
@@ -79,18 +78,6 @@ def labels_to_score(y: Any, marker: Any, classes: Array, like: Any) -> tuple[Arr
             "Give the labels the type that they had at fit."
         )
     return rows, given[codes]
-
-
-def warn_if_among_columns(y: Any, X: Any) -> None:
-    """Warn if y is a named column that was not dropped from the DataFrame X."""
-    name = getattr(y, "name", None)
-    if not (isinstance(name, str) and name in getattr(X, "columns", ()) and hasattr(y, "equals")):
-        return
-    if type(column := X[name]) is type(y) and column.equals(y):
-        warn(
-            f"X still holds the label column {name!r}, so held-out labels are not hidden, and "
-            "labeled rows look unlike the others. Drop it from X."
-        )
 
 
 def weights_to_score(sample_weight: Any, y: Any, rows: Array) -> Array | None:

@@ -1,11 +1,13 @@
 """Numbers, booleans and dates that a file's reader has left as text.
 
-A *spelling* is one way to write them, such as "decimal comma" or "%d/%m/%Y". Each has a function
-from a text to a number, which raises ``ValueError`` where the text is not spelled that way.
+A *spelling* is one way to write them, such as "decimal comma", "decimal point in kg" or
+"%d/%m/%Y". Each has a function from a text to a number, which raises ``ValueError`` where the text
+is not spelled that way.
 """
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, time
 from functools import cache, partial
@@ -45,6 +47,10 @@ _SAMPLE_TEXTS = 32  # enough to rule out most spellings
 _SYMBOLS = str.maketrans("−", "-", "$€£¥₹%")
 _NEGATIVE = re.compile(r"\((.*)\)|(.*)-")  # as accountants write it
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d\d)*(?:[, '’]\d{3})+(?:\.\d*)?")
+# Before a number, only a currency is a unit: "zone 3" and "A12" are names.
+_UNIT = re.compile(
+    r"([A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?)\s*-?\d.*|.*\d(\s*°?[^\W\d_]\D*|°)"
+)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?) ?(?:([ap])m)?(?: UTC)?", re.IGNORECASE)
 _DAY_AND_CLOCK = re.compile(r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
@@ -57,6 +63,14 @@ def are_truth_values(texts: Sequence[str]) -> bool:
         return False
     words = {text.lower() for text in texts}
     return not (words & {"t", "f"} and words & {"y", "n"})
+
+
+def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:
+    """The plain spellings of numbers, and those with a unit that most of some texts have."""
+    few = [_UNIT.fullmatch(texts[i]) for i in at_random(len(texts), _SAMPLE_TEXTS)]
+    units = Counter(_singular(found[1] or found[2]) for found in few if found)
+    common = [unit for unit, count in units.items() if 2 * count > max(len(few), 4)]
+    return NUMBERS + tuple(f"{spelling} in {unit}" for unit in common for spelling in NUMBERS)
 
 
 def likely_spellings(texts: Sequence[str], spellings: Sequence[str]) -> list[str]:
@@ -102,6 +116,9 @@ def read_as(spelling: str, texts: Sequence[str]) -> Array:
 
 
 def _reader(spelling: str) -> Callable[[str], float]:
+    if " in " in spelling:
+        spelling, unit = spelling.split(" in ", 1)
+        return partial(_amount, _reader(spelling), unit)
     if "%" in spelling:  # days and times of day repeat, even where no two moments are the same
         day = cache(lambda text: _seconds(datetime.strptime(text, spelling)))
         return partial(_moment, day, cache(_time_of_day))
@@ -124,6 +141,20 @@ def _number(text: str) -> float:
         if _THOUSANDS.fullmatch(text):
             text = re.sub("[, '’]", "", text)
     return float(text)
+
+
+def _amount(number: Callable[[str], float], unit: str, text: str) -> float:
+    if not (found := _UNIT.fullmatch(text)):
+        return number(text)
+    if _singular(written := found[1] or found[2]) != unit:
+        raise ValueError(text)
+    return number(text.removeprefix(written).removesuffix(written).strip())
+
+
+def _singular(unit: str) -> str:
+    """So that "1 year" goes with "2 years", but not "1 m" with "2 ms"."""
+    unit = unit.strip()
+    return unit.removesuffix("s") if len(unit) > 3 else unit
 
 
 def _iso_moment(text: str) -> float:

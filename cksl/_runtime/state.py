@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cksl._runtime.upgrade import from_format_1
 
-FORMAT = 4  # formats 2 and 3 use fewer parts and precisions, and need no upgrade
+FORMAT = 5  # formats 2 to 4 use fewer parts and precisions, and need no upgrade
 
 Part = TypeVar("Part", bound=type)
 _parts: dict[str, type] = {}

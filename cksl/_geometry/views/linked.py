@@ -61,7 +61,7 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
     assert features.layout is not None
     assert features.coordinates is not None
     own = features.coordinates
-    points = Points(own, squared_norms(own))
+    points = Points.of(own)
     k = min(NEW_ROW_NEIGHBORS, len(own))
     interpolate = partial(NeighborPredictor, LayoutPoints(features.layout), points, k=k)
 
@@ -128,7 +128,7 @@ class LayoutPoints:
 
     def __call__(self, rows: Rows) -> Points:
         coordinates = self.layout(rows)
-        return Points(coordinates, squared_norms(coordinates))
+        return Points.of(coordinates)
 
 
 class _Derived(View):

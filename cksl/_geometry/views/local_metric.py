@@ -58,7 +58,7 @@ def _local_scatter(z: Array) -> Array:
     """The scatter of the differences between neighbors, up to a factor."""
     norms = squared_norms(z)
     z = z / np.sqrt(norms + norms.mean())[:, None]  # or a few far rows would outweigh the rest
-    points = Points(z, squared_norms(z))
+    points = Points.of(z)
     squares, indices = Neighbors(points).among_themselves(min(NEIGHBORS, len(z) - 1))
     # The weights fall to 0 at the last neighbor, so it does not matter who wins a tie for it.
     weights = np.maximum(1 - squares / np.maximum(squares[:, -1:], 1e-12), 0)

@@ -8,7 +8,6 @@ import numpy as np
 from cksl._geometry.predictors import KERNEL_BLOCK
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.spaces import Components, Space
-from cksl._input.rows import squared_norms
 from cksl._input.table import Table
 from cksl._runtime.threads import even_spans, parallel_map
 from cksl._types import Array
@@ -46,4 +45,4 @@ class TableInSpace:
         if table.sparse:
             return table.take(slice(None), self.space)
         rows = table.map(lambda block: self.space(block).rows, stage="placing")
-        return Points(rows, squared_norms(rows))
+        return Points.of(rows)
