@@ -78,5 +78,4 @@ def _scarcity(pool: Points, labels: Array, rows: Array) -> Array:
 
 
 def _points(layout: Array) -> Points:
-    rows = np.ascontiguousarray(layout, np.float32)
-    return Points.of(rows)
+    return Points.of(np.ascontiguousarray(layout, np.float32))

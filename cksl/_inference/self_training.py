@@ -22,7 +22,7 @@ from cksl._types import Array
 SHARPNESS = 5  # logits of the predicted classes, per standard deviation of the scores
 SHRINKAGE = 0.3  # of the covariance within the classes, toward a multiple of the identity
 MOST_WEIGHT = 0.5  # it draws the classes toward equal sizes, so the views must show their shares
-_KERNELS = (*kernel.FILTERS, "blurred")  # how the names of their candidates end
+_KERNELS = tuple(kernel.SMOOTHED_FILTERS)  # how the names of their candidates end
 
 
 def weight_of(settings: dict[str, float]) -> float:

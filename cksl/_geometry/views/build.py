@@ -158,11 +158,11 @@ def _in_precision(
     return views, all(precise for _, precise in found)
 
 
-def kernel_view(table: Table, rng: Generator) -> KernelView:
-    """The kernel on the columns of a table, in their own units."""
+def smoothed_kernel(table: Table, rng: Generator) -> KernelView:
+    """The kernel on columns that a graph has smoothed, in their own units."""
     space, points = plain_space(_summary_of_some(table, rng), table.dtype)
     placed = TableInSpace(table, space, points if len(points) == table.n else None)
-    return KernelView(placed, principal_components(space, points, PLAIN_AXES, rng))
+    return KernelView(placed, principal_components(space, points, PLAIN_AXES, rng), smoothed=True)
 
 
 def _summary_of_some(table: Table, seed: int | Generator) -> Summary:

@@ -25,6 +25,9 @@ from cksl._types import Array, Rows
 
 # (t, m, noise), with α = (1 + t) · top: from a mild lift to little but the top eigenvector.
 FILTERS = {"boosted": (0.3, 2, 0.03), "top": (0.02, 1, 0.3)}
+# For features that a graph has smoothed. Nodes of several classes share a neighborhood, so labels
+# are not fitted exactly; and on some graphs, far from it.
+SMOOTHED_FILTERS = FILTERS | {"boosted": (0.3, 2, 0.3), "blurred": (0.3, 2, 3)}
 LENGTH_NOISE = 0.3
 _CLASSES_BY_LENGTH = 8  # one number for each row tells no more apart
 
@@ -54,15 +57,16 @@ class BoostedKernelPredictor:
 class KernelView(View):
     """The kernel between the rows of ``table``, whose space has these ``components``."""
 
-    def __init__(self, table: TableInSpace, components: Components) -> None:
+    def __init__(self, table: TableInSpace, components: Components, smoothed: bool = False) -> None:
         self.table, self.components = table, components
+        self.filters = SMOOTHED_FILTERS if smoothed else FILTERS
         self.kernel = Kernel("rbf", components.space.last, 1 / (2 * components.total))
         # Near the mean squared distance, the kernel's slope in the dot product is 2 gamma / e.
         slope = 2 * self.kernel.gamma / math.e
         ratios = components.variances / components.variances[0]
         self.boosts = {
             name: np.append(slope * ((1 - ratios / (1 + t)) ** -m - 1), 0).astype(ratios.dtype)
-            for name, (t, m, _) in FILTERS.items()
+            for name, (t, m, _) in self.filters.items()
         }
         self.boosts["length"] = np.append(0 * ratios, 1).astype(ratios.dtype)
 
@@ -83,9 +87,9 @@ class KernelView(View):
         def covariance(name: str) -> Covariance:
             boosted = (among[1] * self.boosts[name]).T
             both = (kernel + axes @ boosted for kernel, axes in (among, at_probes))
-            return Covariance(next(both), next(both), FILTERS[name][2])
+            return Covariance(next(both), next(both), self.filters[name][2])
 
-        found = {name: covariance(name) for name in FILTERS}
+        found = {name: covariance(name) for name in self.filters}
         if classes > _CLASSES_BY_LENGTH:
             return found
         own, probed = (features[:, -1].astype(np.float64) for _, features in (among, at_probes))
@@ -100,7 +104,7 @@ class KernelView(View):
         centers = self.table.take(nodes)
         axes = (averaging @ _features(self.components, centers)).T
         slopes = np.sum([self.boosts[name][:, None] * (axes @ w) for name, w in weights.items()], 0)
-        arrays = (averaging.T @ sum(weights[name] for name in FILTERS), slopes, offset)
+        arrays = (averaging.T @ sum(weights[name] for name in self.filters), slopes, offset)
         predictor = BoostedKernelPredictor(
             self.kernel, self.components, centers, *(array.astype(dtype) for array in arrays)
         )

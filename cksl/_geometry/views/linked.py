@@ -25,7 +25,7 @@ from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.base import Covariance, View
-from cksl._geometry.views.build import PLAIN_AXES, Views, build_views, kernel_view
+from cksl._geometry.views.build import PLAIN_AXES, Views, build_views, smoothed_kernel
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.homophily import NO_HOMOPHILY, homophily
 from cksl._geometry.views.layout import Layout
@@ -41,8 +41,6 @@ EDGE_VIEWS = ("graph", "spectral", "smoothed", "neighbors")
 ROUNDS, RESTART = 10, 0.1
 NEW_ROW_NEIGHBORS = 15
 MOST_SEARCHED = 300_000  # for more long rows, graphs of the features would be most of the cost
-LEAST_NOISE = 0.3  # nodes of several classes share a neighborhood, so labels are not fitted exactly
-BLURRED_NOISE = 3  # of one more candidate, for graphs whose neighborhoods mix the classes much more
 _TYPICAL_LEAVING = 0.2  # only centers the trait "slow"
 
 Interpolate = Callable[[Array], Predictor]
@@ -127,25 +125,20 @@ class LayoutPoints:
     layout: Layout
 
     def __call__(self, rows: Rows) -> Points:
-        coordinates = self.layout(rows)
-        return Points.of(coordinates)
+        return Points.of(self.layout(rows))
 
 
 class _Derived(View):
     """The kernel on ``features`` that only a node of the graph has."""
 
     def __init__(self, features: Array, interpolate: Interpolate, rng: np.random.Generator) -> None:
-        self.view, self.interpolate = kernel_view(Table(features), rng), interpolate
+        self.view, self.interpolate = smoothed_kernel(Table(features), rng), interpolate
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
-        found = self.view.covariances(sources, probes, classes)
-        found = {name: c._replace(noise=max(c.noise, LEAST_NOISE)) for name, c in found.items()}
-        return found | {"blurred": found["boosted"]._replace(noise=BLURRED_NOISE)}
+        return self.view.covariances(sources, probes, classes)
 
     def extend(
         self, sources: Any, weights: dict[str, Array], offset: Array
     ) -> tuple[Predictor, Array]:
-        weights = weights | {"boosted": weights["boosted"] + weights["blurred"]}
-        del weights["blurred"]
         scores = self.view.extend(sources, weights, offset)[1]
         return self.interpolate(scores), scores

@@ -64,10 +64,7 @@ class Components:
 
 def plain_space(sample: Summary, dtype: Any) -> tuple[Space, Points]:
     """The space of the columns in their own units, and the sample's points in it."""
-    first = sample.scaler()
-    halfway = _all_halfway(sample.table, first, False, dtype)
-    last = _soften(summarize(halfway).scaler(), mean_square=1, dimensions=halfway.p)
-    return Space(first, False, last), last.place(halfway, out=halfway.data)
+    return _centered_space(sample, sample.scaler(), dtype, soft=True)
 
 
 def standardized_space(
@@ -86,9 +83,13 @@ def standardized_space(
 
 def linear_space(sample: Summary, dtype: Any) -> tuple[Space, Points]:
     """The standardized columns and no more, so that linear relations among them stay exact."""
-    first = _standardizing(sample)
+    return _centered_space(sample, _standardizing(sample), dtype, soft=False)
+
+
+def _centered_space(sample: Summary, first: Scaler, dtype: Any, soft: bool) -> tuple[Space, Points]:
     halfway = _all_halfway(sample.table, first, False, dtype)
     last = summarize(halfway).scaler()
+    last = _soften(last, mean_square=1, dimensions=halfway.p) if soft else last
     return Space(first, False, last), last.place(halfway, out=halfway.data)
 
 
