@@ -12,6 +12,7 @@ from sklearn.datasets import make_moons
 
 from cksl import AutoClassifier
 from cksl._geometry.summary import summarize
+from cksl._geometry.views.column_scales import ColumnScales
 from cksl._geometry.views.local_metric import _sample, local_components
 from cksl._geometry.views.spaces import linear_space, principal_components
 from cksl._input.table import Table
@@ -26,7 +27,7 @@ def under_a_nuisance(p, seed):
 
 
 def local(X):
-    space, points = linear_space(summarize(Table(X)), np.dtype(float))
+    space, points = linear_space(ColumnScales.of(summarize(Table(X))), np.dtype(float))
     principal = principal_components(space, points, X.shape[1], np.random.default_rng(0))
     return local_components(principal, principal.along_axes(points))
 

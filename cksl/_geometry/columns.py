@@ -18,9 +18,9 @@ from cksl._types import Array
 
 _LEVELS, _CELLS = 64, 2**21  # a column has so many levels, or more while they fill so few cells
 # A level is pooled if it has under half the mean share of the levels, held between these shares. A
-# few hundred labels seldom meet what is rarer than the first. Standardized, the indicator of what
+# thousand labels seldom meet what is rarer than the first. Standardized, the indicator of what
 # is rarer than the second makes outliers of its rows.
-_RARE = 1 / 400, 1 / 50
+_RARE = 1 / 1000, 1 / 50
 _READABLE = 0.9  # text is numbers or dates if this share of its rows, or of its values, reads so
 _SAMPLE_ROWS = 10_000  # enough to tell that a column is nearly unique
 

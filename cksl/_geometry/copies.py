@@ -13,6 +13,7 @@ from scipy import sparse
 
 from cksl._geometry.predictors import LinearPredictor, hash_rows
 from cksl._geometry.summary import Summary, summarize
+from cksl._input.rows import column_ends, largest
 from cksl._input.table import Table
 from cksl._runtime.sampling import noise
 from cksl._runtime.threads import parallel_map, spans
@@ -120,21 +121,14 @@ def _apart_in_a_column(table: Table, originals: Array) -> Array:
     def differences(rows: Array) -> Rows:
         return abs(table.take(rows) - table.take(originals[rows]))
 
-    def extremes(block: slice) -> list[Array]:
-        return table.take(block, lambda rows: [_largest(rows, 0), _largest(-rows, 0)])
-
-    ends = np.max(parallel_map(extremes, table.blocks()), axis=0).astype(np.float64)
+    ends = np.max(parallel_map(partial(table.take, then=column_ends), table.blocks()), axis=0)
     ranges = ends.sum(axis=0)
-    within = np.max(parallel_map(lambda rows: _largest(differences(rows), 0), blocks), axis=0)
+    within = np.max(parallel_map(lambda rows: largest(differences(rows), 0), blocks), axis=0)
     allowed = _TINY * ranges + _ROUNDING * abs(ends).max(axis=0)
     if (steady := within < allowed).any():
         # Jitter is as large in a column that is constant but for it as it is in the others.
         jitter = np.median(within[steady])
         allowed[(jitter / 4 <= within) & (within <= 4 * jitter)] = np.inf
     scales = sparse.diags_array(np.divide(1, allowed, np.zeros(table.p), where=allowed > 0))
-    excess = parallel_map(lambda rows: _largest(differences(rows) @ scales, 1), blocks)
+    excess = parallel_map(lambda rows: largest(differences(rows) @ scales, 1), blocks)
     return np.isin(originals, originals[copies[np.concatenate(excess) > 1]])
-
-
-def _largest(rows: Rows, axis: int) -> Array:
-    return rows.max(axis).toarray().ravel() if sparse.issparse(rows) else rows.max(axis)

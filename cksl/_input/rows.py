@@ -69,3 +69,13 @@ def times(rows: Rows, weights: Array) -> Array:
         weights = np.ascontiguousarray(weights)
         _core.sparse_product(*csr_parts(rows), 0, n, weights, product, 1, 0, 0)
     return product
+
+
+def largest(rows: Rows, axis: int) -> Array:
+    """The greatest value along an axis."""
+    return rows.max(axis).toarray().ravel() if sparse.issparse(rows) else rows.max(axis)
+
+
+def column_ends(rows: Rows) -> Array:
+    """The greatest value of each column, and the negative of its least."""
+    return np.array([largest(rows, 0), largest(-rows, 0)], np.float64)

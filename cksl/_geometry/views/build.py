@@ -16,6 +16,7 @@ from cksl._geometry.predictors import NeighborPredictor, Predictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.summary import Summary, summarize
 from cksl._geometry.views.base import View
+from cksl._geometry.views.column_scales import ColumnScales
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.kernel import KernelView
 from cksl._geometry.views.layout import Layout
@@ -129,9 +130,10 @@ def _in_precision(
 ) -> tuple[Views, bool]:
     """The views, and whether this precision was enough to tell neighbors apart."""
     table, rngs = nodes.table, np.random.default_rng(seed).spawn(2)
+    scales = ColumnScales.of(sample)
     spaces = [
-        (partial(standardized_space, sample, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]),
-        (partial(plain_space, sample, dtype), PLAIN_AXES, rngs[1]),
+        (partial(standardized_space, scales, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]),
+        (partial(plain_space, scales, dtype), PLAIN_AXES, rngs[1]),
     ]
     standardized, plain = parallel_map(lambda own: _Reduced.of(table, *own), spaces)
     # In their own units, a few large columns of a wide table would hide all the others.
@@ -141,7 +143,7 @@ def _in_precision(
         """The local metric starts from the components that lose the least."""
         start = natural if natural.suffices else standardized
         if table.p <= NARROW:
-            start = _Reduced.of(table, partial(linear_space, sample, dtype), NARROW, rngs[0])
+            start = _Reduced.of(table, partial(linear_space, scales, dtype), NARROW, rngs[0])
         return _local_views(start, graphs, rngs[0])
 
     tasks = [local, lambda: _plain_graph(natural, rngs[1])] if graphs else [local]
@@ -160,7 +162,7 @@ def _in_precision(
 
 def smoothed_kernel(table: Table, rng: Generator) -> KernelView:
     """The kernel on columns that a graph has smoothed, in their own units."""
-    space, points = plain_space(_summary_of_some(table, rng), table.dtype)
+    space, points = plain_space(ColumnScales.of(_summary_of_some(table, rng)), table.dtype)
     placed = TableInSpace(table, space, points if len(points) == table.n else None)
     return KernelView(placed, principal_components(space, points, PLAIN_AXES, rng), smoothed=True)
 

@@ -13,10 +13,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cksl._geometry.scaling import Points, Scaler
 from cksl._geometry.summary import Summary, summarize
+from cksl._geometry.views.column_scales import ColumnScales, column_spreads
 from cksl._geometry.views.scatter import Scatter, less_shift
 from cksl._input.rows import arcsinh, times, with_data
 from cksl._input.table import Table
@@ -62,28 +62,29 @@ class Components:
         return less_shift(times(points.rows, self.axes), points, self.space.last, self.axes)
 
 
-def plain_space(sample: Summary, dtype: Any) -> tuple[Space, Points]:
+def plain_space(scales: ColumnScales, dtype: Any) -> tuple[Space, Points]:
     """The space of the columns in their own units, and the sample's points in it."""
-    return _centered_space(sample, sample.scaler(), dtype, soft=True)
+    return _centered_space(scales.sample, scales.own_units, dtype, soft=True)
 
 
 def standardized_space(
-    sample: Summary, dtype: Any, rng: np.random.Generator
+    scales: ColumnScales, dtype: Any, rng: np.random.Generator
 ) -> tuple[Space, Points]:
     """As ``plain_space``, with columns standardized before and after asinh shortens their tails."""
-    first = _standardizing(sample)
-    halfway = _all_halfway(sample.table, first, True, dtype)
-    last = _standardizing(summarize(halfway))
-    points, trace = last.place(halfway, out=halfway.data), int(np.count_nonzero(last.factor))
+    first, variances = scales.standard, scales.variances
+    halfway = _all_halfway(scales.sample.table, first, True, dtype)
+    summary = summarize(halfway)
+    last = summary.scaler(column_spreads(summary) / np.sqrt(np.where(variances > 0, variances, 1)))
+    points, trace = last.place(halfway, out=halfway.data), float(variances.sum())
     probes = rng.standard_normal((halfway.p, _TRACE_PROBES))
     trace_of_square = np.square(Scatter(points, last).product(probes)).sum(axis=0).mean()
     last = _soften(last, mean_square=trace, dimensions=trace**2 / trace_of_square)
     return Space(first, True, last), last.points(points.rows)
 
 
-def linear_space(sample: Summary, dtype: Any) -> tuple[Space, Points]:
+def linear_space(scales: ColumnScales, dtype: Any) -> tuple[Space, Points]:
     """The standardized columns and no more, so that linear relations among them stay exact."""
-    return _centered_space(sample, _standardizing(sample), dtype, soft=False)
+    return _centered_space(scales.sample, scales.standard, dtype, soft=False)
 
 
 def _centered_space(sample: Summary, first: Scaler, dtype: Any, soft: bool) -> tuple[Space, Points]:
@@ -123,22 +124,6 @@ def _halfway(rows: Rows, scaler: Scaler, asinh: bool, dtype: Any) -> Rows:
     # Taking away what a zero would become, the same all down a column, keeps the rows sparse.
     shift = scaler.shift.astype(dtype)[z.indices]
     return with_data(z, arcsinh(z.data - shift) + arcsinh(shift))
-
-
-def _standardizing(sample: Summary) -> Scaler:
-    """The scaler in which each column has variance 1, or is left out if it is constant."""
-    scaler, table = sample.scaler(), sample.table
-
-    def sums_of_squares(rows: Rows) -> Array:
-        z = scaler.coordinates(rows)
-        if sparse.issparse(z):
-            return np.bincount(z.indices, np.square(z.data, dtype=np.float64), table.p)
-        return np.einsum("ij,ij->j", z, z).astype(np.float64)
-
-    variances = table.sum(sums_of_squares) / table.n
-    if scaler.shift is not None:
-        variances -= np.square(scaler.shift, dtype=np.float64)
-    return sample.scaler(np.where(variances > 0, sample.spread * np.sqrt(abs(variances)), np.inf))
 
 
 def _soften(scaler: Scaler, mean_square: float, dimensions: float) -> Scaler:

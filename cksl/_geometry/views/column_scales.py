@@ -1,0 +1,74 @@
+"""The unit in which each column counts, in the spaces that compare rows.
+
+An *indicator* is a column of two values, such as a level of a category. Its unit means nothing.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from cksl._geometry.scaling import Scaler
+from cksl._geometry.summary import Summary
+from cksl._input.rows import column_ends
+from cksl._runtime.threads import parallel_map
+from cksl._types import Array, Rows
+
+_WIDEST, _MOST_INDICATORS = 4096, 512  # past these, indicators are words and not categories
+
+
+@dataclass(frozen=True)
+class ColumnScales:
+    """Two scalers of a ``sample``, and each column's variance in the second."""
+
+    sample: Summary
+    own_units: Scaler
+    standard: Scaler
+    variances: Array
+
+    @classmethod
+    def of(cls, sample: Summary) -> Self:
+        """Measure the columns of a sample."""
+        spreads = column_spreads(sample)
+        balance = _balance(sample, spreads)
+        indicators, numbers = balance > 0, (balance == 0) & (spreads < np.inf)
+        # Beside an embedding of length 1, a few indicators would decide which rows are neighbors.
+        most = np.median(spreads[numbers]) if numbers.any() else np.inf
+        shrink = np.ones(len(spreads))
+        shrink[indicators] = np.maximum(spreads[indicators] / most, 1)
+        # At variance 1, each level of a category would count as much as a whole number does.
+        variances = balance + numbers
+        standard = spreads / np.sqrt(np.where(indicators, balance, 1))
+        own_units = sample.scaler(sample.spread * shrink)
+        return cls(sample, own_units, sample.scaler(standard), variances)
+
+
+def column_spreads(sample: Summary) -> Array:
+    """Each column's standard deviation, or infinity if it is constant."""
+    scaler, table = sample.scaler(), sample.table
+
+    def sums_of_squares(rows: Rows) -> Array:
+        z = scaler.coordinates(rows)
+        if sparse.issparse(z):
+            return np.bincount(z.indices, np.square(z.data, dtype=np.float64), table.p)
+        return np.einsum("ij,ij->j", z, z).astype(np.float64)
+
+    variances = table.sum(sums_of_squares) / table.n
+    if scaler.shift is not None:
+        variances -= np.square(scaler.shift, dtype=np.float64)
+    return np.where(variances > 0, sample.spread * np.sqrt(abs(variances)), np.inf)
+
+
+def _balance(sample: Summary, spreads: Array) -> Array:
+    """√(4 p q) for an indicator whose values have the shares p and q, and 0 for other columns."""
+    table, balance = sample.table, np.zeros(len(spreads))
+    if table.p <= _WIDEST:
+        ends = np.max(parallel_map(partial(table.take, then=column_ends), table.blocks()), axis=0)
+        above, below = (ends - [sample.mean, -sample.mean]) / spreads
+        # Only two values give a variance as large as the product of those (Bhatia and Davis).
+        indicators = (above * below < 1.001) & (spreads < np.inf)
+        if np.count_nonzero(indicators) <= _MOST_INDICATORS:
+            balance[indicators] = 2 / (above + below)[indicators]
+    return balance
