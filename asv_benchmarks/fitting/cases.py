@@ -30,6 +30,8 @@ _SITUATIONS = {
     "arbitrary counts": (2, 0.06),
     "some classes": (2, 0.08),
     "another batch": (2, 0.2),
+    "one end": (2, 0.1),
+    "clumps": (2, 0.06),
     "foreign cluster": (1, 0.03),
     "unseen classes": (3, 0.03),
     "suggested": (2, 0.08),
@@ -45,8 +47,10 @@ _WEIGHTS |= {
     "gaussians": 2,
     "curves": 3,
     "spreads": 0.5,
+    "grades": 0.5,
 }
 _DERIVED = 0.5  # such a task shares its rows with others
+_PLAIN = ("spreads", "grades")  # whose tables vary little, so fewer do
 _APART = ("blobs", "clusters")
 
 
@@ -58,7 +62,7 @@ def fold(source: str) -> int:
 def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     """Yield the cases of one source. Each budget of a data set counts alike."""
     if source[-2] == " ":
-        cases = list(made_up.made_up(source, SEED, 10 if source.startswith("spreads") else 30))
+        cases = list(made_up.made_up(source, SEED, 10 if source.startswith(_PLAIN) else 30))
     elif source in GRAPHS:
         name = source.removeprefix("graph ")
         cases = list(wide.draws(source, load_graph(name), load(name)[1], SEED, 4, (1, 2, 5, 20)))

@@ -16,6 +16,7 @@ _STRESS = {
     "unseen classes": 2,
     "wrong labels": 45,
     "another batch": 0.25,
+    "clumps": 3,
     "foreign cluster": 0,
 }
 

@@ -75,6 +75,15 @@ def spreads(rng: Generator) -> Data:
     return rng.normal(size=(len(y), p)) * np.where(y, rng.uniform(2, 5), 1)[:, None], y
 
 
+def grades(rng: Generator) -> Data:
+    """Ordered classes: bands of one linear score, with some noise."""
+    X = rng.normal(size=(rng.choice([600, 1500]), rng.choice([3, 8, 20])))
+    score = X @ rng.normal(size=X.shape[1])
+    score += rng.uniform(0, 0.6) * score.std() * rng.normal(size=len(X))
+    cuts = np.cumsum(rng.dirichlet(np.full(rng.choice([3, 4, 6]), 12)))[:-1]
+    return X, np.digitize(score, np.quantile(score, cuts))
+
+
 def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
     """The adjacency of a graph with hubs, whose edges mostly stay within the classes."""
     y = _classes(rng, rng.choice([2, 3, 5, 8]), 2)
@@ -84,8 +93,11 @@ def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
     return sparse.csr_array(1.0 * (edges + edges.T)), y
 
 
-KINDS = {function.__name__: function for function in (blobs, clusters, gaussians, curves, spreads)}
-_BUDGETS = {"spreads": [10, 30], "graph": [1, 5, 20, 20]}
+KINDS = {
+    function.__name__: function
+    for function in (blobs, clusters, gaussians, curves, spreads, grades)
+}
+_BUDGETS = {"spreads": [10, 30], "grades": [5, 20, 60], "graph": [1, 5, 20, 20]}
 
 
 def made_up(name: str, seed: int, count: int) -> Iterator[Case]:

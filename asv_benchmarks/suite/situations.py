@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
+from sklearn.neighbors import NearestNeighbors
 
 import cksl
 from asv_benchmarks.datasets import Matrix
@@ -60,6 +62,24 @@ def another_batch(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made
     return shifted, y, labeled
 
 
+def one_end(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Labels for rows that score high by some rule, as when only large customers are checked."""
+    columns = X[:, rng.permutation(X.shape[1])[: max(X.shape[1] // 8, 1)]]
+    columns = columns.toarray() if sparse.issparse(X) else columns
+    ranks = rankdata(columns, axis=0) @ rng.normal(size=columns.shape[1]) + rng.random(len(y))
+    count = budget * (y.max() + 1)
+    top = np.argsort(ranks)[: max(int(rng.choice([0.1, 0.25]) * len(y)), count)]
+    return X, y, np.union1d(rng.permutation(top)[:count], by_class(y, 1, rng))
+
+
+def clumps(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A few rows and their nearest neighbors, as when labels come subject by subject."""
+    size = rng.choice([3, 8])
+    seeds = at_random(y, max(round(budget / size), 1), rng)
+    search = NearestNeighbors(n_neighbors=size).fit(X)
+    return X, y, np.union1d(seeds, search.kneighbors(X[seeds], return_distance=False))
+
+
 def foreign_cluster(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
     """A fifth more rows, which lie apart and belong to no class."""
     X, labeled = X.toarray() if sparse.issparse(X) else X, at_random(y, budget, rng)
@@ -107,6 +127,8 @@ SITUATIONS: dict[str, Callable[..., Made]] = {
         arbitrary_counts,
         some_classes,
         another_batch,
+        one_end,
+        clumps,
         foreign_cluster,
         unseen_classes,
         suggested,

@@ -8,8 +8,10 @@ from scipy import sparse
 from cksl._geometry.checks import are_distances
 from cksl._input.table import is_dask, read_table
 from cksl._linalg.operators.graph import Graph
+from cksl._types import Array
 
 _FAINTEST = 1e-9  # of the heaviest edge; the coarse graph cubes the weights, in float32
+_TOO_FEW, _ENOUGH = (2, 0.2), (8, 0.6)  # edges for each node, and the share of all the edges
 
 
 def read_adjacency(graph: Any, *beside: Any) -> sparse.csr_array:
@@ -47,8 +49,23 @@ def read_adjacency(graph: Any, *beside: Any) -> sparse.csr_array:
     matrix = matrix - sparse.diags_array(matrix.diagonal(), format="csr")
     matrix.data /= matrix.data.max(initial=0)  # so that the sum cannot overflow
     matrix = matrix + matrix.T
-    matrix.data = np.maximum(matrix.data / matrix.data.max(initial=0), _FAINTEST, dtype=np.float32)
+    weights = _damped(matrix.data / matrix.data.max(initial=0), shape[0])
+    matrix.data = np.maximum(weights, _FAINTEST, dtype=np.float32)
     return matrix
+
+
+def _damped(weights: Array, n: int) -> Array:
+    """The weights, or a root of them if a few would drown the rest, as counts of messages do."""
+
+    def too_few(per_node: float, share: float) -> bool:
+        """Whether the effective number of edges, (Σ w)² / Σ w², is under both these limits."""
+        least = min(per_node * n, share * np.count_nonzero(weights))
+        return bool(weights.sum() ** 2 < least * (weights @ weights))
+
+    if too_few(*_TOO_FEW):
+        while too_few(*_ENOUGH):
+            weights = np.sqrt(weights)
+    return weights
 
 
 def _in_order(frame: Any, beside: tuple[Any, ...]) -> Any:

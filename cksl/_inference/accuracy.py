@@ -61,6 +61,8 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
         "separated": trust * max(calibration.traits["separation"], 0) * errors,
         "sure_misses": trust * sure_misses * start,
         "mislabeled": trust * typical * apart * anywhere * errors,
+        # Labels that lie in clumps predict each other better than they do the other rows.
+        "clumped": calibration.traits["apart"] ** 2 * max(start - 0.5 / len(counts), 0),
     }
 
 

@@ -1,6 +1,6 @@
 """Fit the map from raw scores to probabilities.
 
-    logits = sharpness · scores + a little of a Gaussian mixture's logits + offsets
+    logits = sharpness · scores + some of a discriminant (``unmasking``) + offsets
 
 The offsets bring each class's mean probability to its share of the rows, so weak evidence falls
 back on the common class. The log of each share is a weighted sum of a few clues. The sharpness and
@@ -17,6 +17,7 @@ from cksl._inference.decision import Decision, Squash
 from cksl._inference.mixture import Mixture, fit_mixture
 from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
+from cksl._inference.unmasking import fit_unmasking
 from cksl._input.rows import softmax
 from cksl._types import Array
 
@@ -43,6 +44,8 @@ class Calibration:
         self.sample, (self.squash, own, self.mixture) = sample, _squashed(sample, radius)
         self.squashed, (scores, self.row_weights) = own, own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
+
+        self.unmasking, advantage = fit_unmasking(own)
 
         k, total, shift = len(own.counts), own.counts.sum(), regression_shift(own)
         winners = np.eye(k)[scores.argmax(axis=1)] * self.row_weights[:, None]
@@ -75,6 +78,8 @@ class Calibration:
             "tails": abs(self.mixture.tails),
             "misfit": min(5 * self.mixture.misfit, 2),
             "missed": _missed(self.mixture, own),
+            "advantage": advantage,
+            "plenty": math.log(min(len(own.held_out.codes) + 1, 100 * k) / (4 * k * k)) / 2,
             "known": float(prior is not None),
             "matched": math.tanh(expected @ np.log(k * self.mixture.sizes + 0.01) / 4),
             "given": float(sample.given_graph),
@@ -106,8 +111,17 @@ class Calibration:
 
         # Between one unit for all classes and each one's own: a rare class has little spread.
         slopes = math.exp(settings["sharpness"]) * (own.unit / own.spread) ** settings["own unit"]
-        little = math.exp(settings["unmasking"])
+        little = math.exp(settings["mixture part"])
         start = Decision(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
+        if self.unmasking is not None:
+            share, own_sharpness = (
+                expit(settings["unmasking"]),
+                math.exp(settings["unmasking sharpness"]),
+            )
+            start = Decision(
+                (1 - share) * start.weights + share * own_sharpness * self.unmasking.weights,
+                (1 - share) * start.offset + share * own_sharpness * self.unmasking.offset,
+            )
         logits, held_out = start.logits(self.scores), start.logits(own.scaled(own.held_out.scores))
         change, offset = 0.0, matching(logits.copy())
         for _ in range(_CORRECTIONS if len(held_out) else 0):

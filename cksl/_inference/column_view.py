@@ -2,7 +2,8 @@
 
 The kernel is exp(−Σ w_j |z_j − z'_j|) on standardized columns. Like a forest, it prefers boundaries
 along the columns, and it keeps each row's distance from the center. The weight w_j is a power of
-column j's between-class variance among the labels.
+column j's between-class variance among the labels: that of its values, or of their distances from
+the mean.
 """
 
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from cksl._types import Array, Rows
 
 FILTERS = {"even": (0.25, 3.0), "selective": (1.5, 0.1)}  # (the power, noise)
 KEPT_COLUMNS = 48
+_SPREAD_HANDICAP = 3  # times what chance gives, since classes differ in their means more often
 WIDEST = 2048  # longer rows are text or pixels, where no single column says much
 
 
@@ -82,7 +84,7 @@ class ColumnView(View):
     ) -> None:
         self.table, self.labeled = table, labeled
         self.z = table.take(labeled, ColumnPicker.of(space, np.arange(table.p)))
-        relevance = _between_class_variances(self.z, codes, judged)
+        relevance = _relevance(self.z, codes, judged)
         weights = [_column_weights(relevance, power) for power, _ in FILTERS.values()]
         self.left_out = [own[1:].astype(self.z.dtype) for own in weights]
         kept = np.flatnonzero(weights[0][0]) if weights[0][0].any() else np.arange(1)
@@ -131,6 +133,14 @@ def _laplace(z: Array, weights: Array, centers: Array) -> Array:
     kernel = np.empty((len(z), centers.shape[1]), z.dtype)
     _core.laplace(np.ascontiguousarray(z), weights, centers, kernel)
     return kernel
+
+
+def _relevance(z: Array, codes: Array, judged: int) -> Array:
+    """How much the classes differ in each column: in their means, or else in their spreads."""
+    distances = abs(z - z.mean(axis=0))
+    distances *= z.std(axis=0) / (distances.std(axis=0) + 0.1)
+    by_mean, by_spread = (_between_class_variances(own, codes, judged) for own in (z, distances))
+    return np.maximum(by_mean, by_spread - _SPREAD_HANDICAP * codes.max() / len(z))
 
 
 def _between_class_variances(z: Array, codes: Array, judged: int) -> Array:

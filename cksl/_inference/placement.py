@@ -7,8 +7,9 @@ import numpy as np
 from cksl._types import Array
 
 # From the first value labels may be of another batch, and from the second they are. Set on the wide
-# suite, to tell a shift of all the rows from rows that lack some classes.
-BATCH_APART, BATCH_RANK = (0.05, 0.15), (0.87, 0.95)
+# suite, to tell a shift of all the rows from rows that lack some classes, and from labels that were
+# picked at one end of the rows.
+BATCH_APART, BATCH_RANK, BATCH_DISTANCE = (0.05, 0.15), (0.87, 0.95), (2.5, 3.2)
 _RIDGE = 0.1  # of the rows' covariance, in mean variances
 
 
@@ -27,9 +28,11 @@ class Placement(NamedTuple):
         labeled, unlabeled = labeled - mean, unlabeled - mean
         if (apart := _apart(labeled, unlabeled)) <= BATCH_APART[0]:
             return cls(apart, 0)
-        rank = _rank_along_shift(labeled, unlabeled)
-        signs = np.interp(apart, BATCH_APART, (0, 1)), np.interp(rank, BATCH_RANK, (0, 1))
-        return cls(apart, float(min(signs)))
+        signs = apart, *_along_shift(labeled, unlabeled)
+        ends = BATCH_APART, BATCH_RANK, BATCH_DISTANCE
+        return cls(
+            apart, min(float(np.interp(*own, (0, 1))) for own in zip(signs, ends, strict=True))
+        )
 
 
 def _apart(labeled: Array, unlabeled: Array) -> float:
@@ -49,12 +52,14 @@ def _apart(labeled: Array, unlabeled: Array) -> float:
     return float(np.tanh(np.log(ratio) * count / (count + 20)))
 
 
-def _rank_along_shift(labeled: Array, unlabeled: Array) -> float:
-    """The share of the centered rows that a label passes, in the direction of the other labels.
+def _along_shift(labeled: Array, unlabeled: Array) -> tuple[float, float]:
+    """How far a label lies beyond the centered rows, in the direction of the other labels.
 
-    It is near 1 only if every label is shifted, and not just those of classes that the rows lack.
+    That is the share of the rows that it passes, and its distance in their standard deviations.
+    The first is near 1 only if every label is shifted, and not just those of some classes.
     """
     covariance = unlabeled.T @ unlabeled
     covariance.flat[:: len(covariance) + 1] += _RIDGE * covariance.diagonal().mean() + 1e-12
     directions = np.linalg.solve(covariance, (labeled.sum(axis=0) - labeled).T)
-    return float(np.mean(np.einsum("ij,ji->i", labeled, directions) > unlabeled @ directions))
+    own, others = np.einsum("ij,ji->i", labeled, directions), unlabeled @ directions
+    return float(np.mean(own > others)), float(np.mean(own / (others.std(axis=0) + 1e-30)))

@@ -56,7 +56,7 @@ def _twin_radius(points_of: Callable[[Array], Points], labeled: Array, unlabeled
         return 0
     # The labels of a small, tight class are close together, but no closer than its other rows.
     to_rows = _squares(probes, some(unlabeled, _MOST_COMPARED)).min(axis=1)
-    twins = nearest < np.minimum(radius, _CLOSE * to_rows)
+    twins = nearest < np.minimum(radius, _CLOSE**0.5 * to_rows)
     return radius if twins.mean() > expected and twins.sum() >= _LEAST_TWINS else 0
 
 
