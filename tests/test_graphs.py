@@ -316,3 +316,16 @@ def test_a_frame_of_edges_goes_by_the_names_of_the_nodes():
     assert (AutoClassifier().fit_predict(None, y, graph=graph) == expected).all()
     with pytest.raises(ValueError, match="index of X or y in another order"):
         AutoClassifier().fit(None, y.reset_index(drop=True)[::-1], graph=pd.DataFrame(edges))
+
+
+@pytest.mark.parametrize("weights", ["counts that say nothing", "strong ties within the classes"])
+def test_heavy_edges_count_as_far_as_they_should(weights):
+    rng, truth = np.random.default_rng(0), np.arange(800) % 4
+    idle = weights.startswith("counts")
+    sources, targets = rng.integers(800, size=(2, 4000 if idle else 14_000))
+    alike = rng.random(len(sources)) < (0.65 if idle else 0.15)
+    targets[alike] += truth[sources[alike]] - truth[targets[alike]]
+    values = np.ceil(rng.lognormal(0, 2, len(alike))) if idle else 1 + 9.0 * alike
+    graph = sparse.coo_array((values, (sources, targets)), shape=(800, 800))
+    y = np.where(np.arange(800) < 12, truth, -1)
+    assert np.mean(AutoClassifier().fit_predict(None, y, graph=graph) == truth) > 0.92

@@ -109,6 +109,33 @@ def test_repairs_keep_the_order_of_the_cells_and_follow_their_unit(seed):
     assert_allclose(repair(X[::-1] * 1e6)[::-1], fixed * 1e6, rtol=1e-6)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("genes", [600, 2500])
+def test_raw_counts_do_as_well_as_their_logarithms(genes, form):
+    rng, truth = np.random.default_rng(0), np.arange(600) % 6
+    changes = rng.normal(size=(6, genes)) * at_random((6, genes), 60 / genes)
+    means = (rng.lognormal(-1, 2, genes) * np.exp(changes))[truth] * rng.lognormal(0, 0.7, (600, 1))
+    counts = rng.poisson(means * rng.gamma(2, 0.5, means.shape))
+    assert accuracy(form(counts), truth) > accuracy(np.log1p(counts), truth) - 0.03
+
+
+def test_the_columns_of_a_ledger_still_add_up():
+    rng = np.random.default_rng(0)
+    before, amount, other = rng.lognormal(5, 1.7, (3, 1000))
+    X = np.c_[before, amount, before + rng.choice([-1, 1], 1000) * amount, other]
+    fixed = repair(X)
+    assert_array_equal(fixed[:, :3], X[:, :3])
+    assert fixed[:, 3].max() < other.max() / 5
+
+
+def test_rare_faults_of_one_sensor_stay_apart():
+    rng = np.random.default_rng(0)
+    truth, X = rng.choice(3, 3000, p=[0.96, 0.02, 0.02]), rng.normal(size=(3000, 6))
+    X[:, 0] += np.array([0, 100, 400])[truth] * rng.lognormal(0, 0.2, 3000)
+    found = cksl.AutoClassifier().fit_predict(X, np.where(np.arange(3000) < 600, truth, -1))
+    assert np.mean((found == truth)[600:][truth[600:] > 0]) > 0.9
+
+
 def test_sparse_rows_get_the_same_repairs():
     rng, truth = np.random.default_rng(0), np.arange(400) % 2
     X = at_random((400, 6), 0.4) * np.exp(3 * rng.normal(size=(400, 6)) + 3 * truth[:, None])

@@ -76,7 +76,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         given_graph=by_edges,
         blended=True,
         radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
-        twins=probes.twins,
+        repeats=probes.repeats,
     )
     return result, totals
 

@@ -15,8 +15,8 @@ from cksl._geometry.low_rank import LowRank
 from cksl._geometry.predictors import hash_rows
 from cksl._inference.leave_one_out import leave_groups_out, response_of
 from cksl._inference.problem import Problem
+from cksl._inference.repeats import first_repeats
 from cksl._inference.result import HeldOut
-from cksl._inference.twins import first_twins
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import System
 from cksl._runtime.sampling import evenly
@@ -86,7 +86,7 @@ def solved_response(problem: Problem, system: System, chosen: Array, tol: float 
 
 
 def _copies(problem: Problem, codes: Array) -> Array:
-    """A number for each labeled node, which copies of a row share, and twins."""
+    """A number for each labeled node, which copies of a row share, and repeats."""
     nodes, order = problem.geometry.nodes, np.argsort(problem.nodes)
     table = nodes.table.only(problem.nodes[order])
     originals = order[find_originals(table, table.map(hash_rows))][np.argsort(order)]
@@ -95,4 +95,4 @@ def _copies(problem: Problem, codes: Array) -> Array:
     distinct, copy_of = np.unique(originals, return_inverse=True)
     points_of = partial(nodes.table.take, then=nodes.summary.scaler())
     unlabeled = np.delete(np.arange(len(nodes)), problem.nodes)
-    return first_twins(points_of, problem.nodes[distinct], codes[distinct], unlabeled)[copy_of]
+    return first_repeats(points_of, problem.nodes[distinct], codes[distinct], unlabeled)[copy_of]

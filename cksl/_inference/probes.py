@@ -7,8 +7,8 @@ import numpy as np
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.scaling import Points
 from cksl._inference.groups import fair_order
+from cksl._inference.repeats import first_repeats
 from cksl._inference.result import HeldOut
-from cksl._inference.twins import first_twins
 from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
@@ -25,7 +25,7 @@ class Probes:
     codes: Array
     rows: Array
     sample: Array
-    twins: Array | None = None  # positions of the labels that a twin stands for
+    repeats: Array | None = None  # positions of the labels that a repeat stands for
 
     @property
     def judged(self) -> int:
@@ -53,22 +53,22 @@ def pick_probes(
 ) -> Probes:
     """If few nodes are unlabeled, the sample is of them all.
 
-    ``coordinates`` has those of the rows, by which twins are found.
+    ``coordinates`` has those of the rows, by which repeats are found.
     """
     labeled, n = nodes.of(labels.rows), len(nodes)
     unlabeled, first = np.delete(np.arange(n), labeled), _distinct(labeled, labels.codes)
-    twins = None
+    repeats = None
     if coordinates is not None:
 
         def points_of(some: Array) -> Points:
             return Points.of(coordinates[nodes.table.original(some)])
 
-        leaders = first[first_twins(points_of, labeled[first], labels.codes[first], unlabeled)]
-        first, twins = first[leaders == first], first[leaders != first]
+        leaders = first[first_repeats(points_of, labeled[first], labels.codes[first], unlabeled)]
+        first, repeats = first[leaders == first], first[leaders != first]
     order = first[fair_order(labels.codes[first], rng)]
     population = unlabeled if 4 * len(unlabeled) > max(n, 40) else np.arange(n)
     sample = population[at_random(len(population), _SAMPLE_NODES, rng)]
-    return Probes(labeled[order], labels.codes[order], labels.rows[order], sample, twins)
+    return Probes(labeled[order], labels.codes[order], labels.rows[order], sample, repeats)
 
 
 def _distinct(nodes: Array, codes: Array) -> Array:

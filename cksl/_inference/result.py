@@ -33,7 +33,7 @@ class Result(NamedTuple):
     blended: bool = False  # whether the scores are a blend of several views
     dense: bool = False  # whether the scores cost n², beside which the decision is free
     radius: float | None = None  # in median distances; past it the decision squashes the scores
-    twins: Array | None = None  # positions of the labels that a twin stands for
+    repeats: Array | None = None  # positions of the labels that a repeat stands for
 
     @property
     def decision_table(self) -> str:

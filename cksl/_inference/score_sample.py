@@ -97,7 +97,7 @@ def sample_scores(
     """Sample the scores of a result. ``scores_at`` takes rows of X."""
     inliers, k = result.nodes.inliers, len(labels.classes)
     rest = inliers.without(inliers.position(labels.rows))
-    some = np.delete(np.arange(len(labels.rows)), [] if result.twins is None else result.twins)
+    some = np.delete(np.arange(len(labels.rows)), [] if result.repeats is None else result.repeats)
     some = some[_with_every_class(labels.codes[some])]
     rows = np.concatenate([labels.rows[some], rest.original(at_random(rest.n, _MOST_SCORED))])
     scores = scores_at(rows)

@@ -6,46 +6,46 @@ from numpy.testing import assert_array_equal
 
 import cksl
 from cksl._geometry.scaling import Points
-from cksl._inference.twins import first_twins
+from cksl._inference.repeats import first_repeats
 
 
-def twins_among(labeled, unlabeled, codes=None):
+def repeats_among(labeled, unlabeled, codes=None):
     points, count = Points.of(np.r_[labeled, unlabeled]), len(labeled)
     codes = np.zeros(count, int) if codes is None else codes
-    return first_twins(points.__getitem__, np.arange(count), codes, np.arange(count, len(points)))
+    return first_repeats(points.__getitem__, np.arange(count), codes, np.arange(count, len(points)))
 
 
-@pytest.mark.parametrize("repeats", [2, 5])
+@pytest.mark.parametrize("times", [2, 5])
 @pytest.mark.parametrize(
     "cls", [cksl.AutoClassifier, cksl.CenteredKernelClassifier, cksl.QLDSClassifier]
 )
-def test_repeat_measurements_do_not_raise_the_estimate(cls, repeats):
+def test_repeat_measurements_do_not_raise_the_estimate(cls, times):
     estimates = []
     for seed in range(4):
-        rng, subject = np.random.default_rng(seed), np.repeat(np.arange(200), repeats)
+        rng, subject = np.random.default_rng(seed), np.repeat(np.arange(200), times)
         X = rng.normal(size=(200, 40))[subject] + 0.2 * rng.normal(size=(len(subject), 40))
         model = cls().fit(X, np.where(subject < 40, subject % 2, -1))  # classes that mean nothing
         estimates.append(model.estimate_accuracy()[0])
         assert not model.confident(0.95).any()
-    assert np.mean(estimates) < 0.75  # where twins would make it 0.9
+    assert np.mean(estimates) < 0.75  # where repeats would make it 0.9
 
 
-@pytest.mark.parametrize("repeats", [2, 12])
-def test_twins_of_one_class_share_their_first(repeats):
-    rng, subject = np.random.default_rng(0), np.repeat(np.arange(20), repeats)
+@pytest.mark.parametrize("times", [2, 12])
+def test_repeats_of_one_class_share_their_first(times):
+    rng, subject = np.random.default_rng(0), np.repeat(np.arange(20), times)
     labeled = rng.normal(size=(20, 10))[subject] + 0.05 * rng.normal(size=(len(subject), 10))
-    codes, expected = np.arange(len(subject)) == 1, subject * repeats
+    codes, expected = np.arange(len(subject)) == 1, subject * times
     expected[1] = 1
-    assert_array_equal(twins_among(labeled, rng.normal(size=(1000, 10)), codes), expected)
+    assert_array_equal(repeats_among(labeled, rng.normal(size=(1000, 10)), codes), expected)
 
 
 @pytest.mark.parametrize("p", [1, 2, 30])
 @pytest.mark.parametrize("count", [12, 40, 400])
-def test_labels_that_are_only_dense_or_far_are_no_twins(p, count):
+def test_labels_that_are_only_dense_or_far_are_no_repeats(p, count):
     rng = np.random.default_rng(count)
     rows, labeled = rng.normal(size=(2000, p)), rng.normal(size=(count, p))
-    assert_array_equal(twins_among(labeled, rows), range(count))
-    assert_array_equal(twins_among(labeled / 5 + 50, rows), range(count))  # another batch
+    assert_array_equal(repeats_among(labeled, rows), range(count))
+    assert_array_equal(repeats_among(labeled / 5 + 50, rows), range(count))  # another batch
     labeled[count // 3 :] /= 100  # a small, tight class has most of the labels
     rows[: 3 * count // 2] /= 100
-    assert_array_equal(twins_among(labeled, rows), range(count))
+    assert_array_equal(repeats_among(labeled, rows), range(count))

@@ -1,0 +1,64 @@
+"""Find labels that are repeats: nearly the same row, such as two measurements of one subject.
+
+A label that is held out beside its repeat is predicted by it, as no unlabeled row can be. So where
+labels have repeats far more often than unlabeled rows have labeled ones, they count as one label.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cksl._geometry.neighbors import Neighbors
+from cksl._geometry.scaling import Points
+from cksl._runtime.sampling import at_random
+from cksl._types import Array
+
+_CLOSE = 0.4  # a repeat's squared distance, beside the usual one to the nearest label
+_EXCESS = 0.25  # chance explains this much more of the labels having one than of the other rows
+_LEAST_REPEATS = 4
+_PROBES, _MOST_COMPARED = 128, 4096
+_MOST_REPEATS = 32  # of one label; a larger group is a cluster
+
+
+def first_repeats(
+    points_of: Callable[[Array], Points], labeled: Array, codes: Array, unlabeled: Array
+) -> Array:
+    """For each of the ``labeled`` nodes, the position of the first of its repeats in its class."""
+    first = np.arange(len(labeled))
+    if min(len(labeled), len(unlabeled)) < _LEAST_REPEATS:
+        return first
+    if not (radius := _repeat_radius(points_of, labeled, unlabeled)):
+        return first
+    search = Neighbors(points_of(labeled))
+    squares, others = search.among_themselves(min(_MOST_REPEATS, len(labeled) - 1))
+    repeats = (squares < radius) & (codes[others] == codes[:, None])
+    first = np.minimum(first, np.where(repeats, others, first[:, None]).min(axis=1))
+    while (first[first] != first).any():
+        first = first[first]
+    return first
+
+
+def _repeat_radius(points_of: Callable[[Array], Points], labeled: Array, unlabeled: Array) -> float:
+    """The squared distance within which labels are repeats, or 0 if few have one."""
+
+    def some(nodes: Array, count: int) -> Points:
+        return points_of(nodes[at_random(len(nodes), count)])
+
+    labels = some(labeled, _MOST_COMPARED)
+    probes, rank = labels[at_random(len(labels), _PROBES)], min(_MOST_REPEATS, len(labels) // 2)
+    # Each probe finds itself first.
+    nearest, past_repeats = np.partition(_squares(probes, labels), (1, rank))[:, (1, rank)].T
+    to_labels = _squares(some(unlabeled, _PROBES), labels).min(axis=1)
+    radius = _CLOSE * float(np.median(to_labels))
+    expected = np.mean(to_labels < radius) + _EXCESS
+    # Labels of another batch are all nearer to each other than to the rows, and are no repeats.
+    if np.mean(nearest < radius) <= expected or np.median(to_labels) > np.median(past_repeats):
+        return 0
+    # The labels of a small, tight class are close together, but no closer than its other rows.
+    to_rows = _squares(probes, some(unlabeled, _MOST_COMPARED)).min(axis=1)
+    repeats = nearest < np.minimum(radius, _CLOSE * to_rows)
+    return radius if repeats.mean() > expected and repeats.sum() >= _LEAST_REPEATS else 0
+
+
+def _squares(queries: Points, points: Points) -> Array:
+    return np.maximum(queries.norms[:, None] + points.norms - 2 * queries.dots(points), 0)

@@ -1,0 +1,69 @@
+"""Kinds of tables on which plain distances or plain least squares go wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import cksl
+from cksl._geometry.summary import summarize
+from cksl._geometry.views.column_scales import ColumnScales
+from cksl._inference.placement import Placement
+from cksl._input.table import Table
+
+
+def accuracy(X, truth, labels, cls=cksl.AutoClassifier):
+    y = np.where(np.arange(len(truth)) < labels, truth, -1)
+    return np.mean((cls().fit_predict(X, y) == truth)[labels:])
+
+
+@pytest.mark.parametrize("cls", [cksl.AutoClassifier, cksl.QLDSClassifier])
+def test_middle_grades_are_not_masked(cls):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 15))
+    score = X @ rng.normal(size=15)
+    grades = np.digitize(score, np.quantile(score, [0.2, 0.4, 0.6, 0.8]))
+    assert accuracy(X, grades, 500, cls) > 0.72  # the plain scores give 0.6
+
+
+def test_a_class_may_be_a_range_of_one_column():
+    X = np.random.default_rng(0).normal(size=(1000, 30))
+    assert accuracy(X, (abs(X[:, 7]) > 0.7).astype(int), 120) > 0.93
+
+
+def test_idle_categories_do_not_drown_an_embedding():
+    rng, truth = np.random.default_rng(0), np.arange(900) % 6
+    vectors = 0.25 * rng.normal(size=(6, 300))[truth] + rng.normal(size=(900, 300))
+    table = pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).add_prefix("e")
+    mixed = table.assign(**{name: rng.choice(list("vwxyz"), 900) for name in "ab"})
+    assert accuracy(mixed, truth, 30) > accuracy(table, truth, 30) - 0.03
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_units_of_indicators(form):
+    rng, rows = np.random.default_rng(0), np.arange(1000)
+    numbers = rng.normal(size=(1000, 3)) * [0.01, 0.1, 50]
+    X = np.c_[numbers, 7 * (rows < 500), 3 + (rows < 10), rows % 3, np.ones(1000)]
+    scales = ColumnScales.of(summarize(Table(form(X))))
+    expected = [1, 1, 1, 1, np.sqrt(4 * 0.01 * 0.99), 1, 0]
+    assert_allclose((X * scales.standard.factor).var(axis=0), expected, atol=1e-9)
+    spreads, median = X.std(axis=0), np.median(X.std(axis=0)[[0, 1, 2, 5]])
+    own = spreads * scales.own_units.factor / scales.own_units.factor[0]
+    assert_allclose(own, np.where(np.arange(7) == 3, median, spreads))
+
+
+def test_labels_from_one_end_are_no_other_batch():
+    X = np.random.default_rng(0).normal(size=(1200, 8))
+    X = X[np.argsort(-X[:, 0])]
+    assert Placement.of(X[:150], X[150::4]).another_batch == 0
+    assert Placement.of(X[::8] + 1.5, X[1::4]).another_batch == 1
+
+
+def test_labels_in_clumps_lower_the_estimate():
+    rng, subject = np.random.default_rng(0), np.repeat(np.arange(100), 12)
+    X = rng.normal(size=(100, 10))[subject] + 0.8 * rng.normal(size=(1200, 10))
+    model = cksl.AutoClassifier().fit(X, np.where(subject < 14, subject % 2, -1))
+    review = model._review
+    hits = review.decision.logits(review.held_out_scores).argmax(axis=1) == review.held_out_codes
+    assert model.estimate_accuracy()[1] < hits.mean() - 0.12
