@@ -162,6 +162,6 @@ def ordinary_tables():
     yield pytest.param(np.r_[normal, np.full((1, 6), 1e6)], id="a row of totals")
 
 
-@pytest.mark.parametrize("X", ordinary_tables())
+@pytest.mark.parametrize("X", list(ordinary_tables()))
 def test_ordinary_columns_and_far_clusters_are_left_alone(X):
     assert repair(X) is X
