@@ -50,6 +50,8 @@ def _problems():
     frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
     problems["long"] = (*blobs((400, 400, 400), p=4)[:2], new)  # enough for a float32 kernel
     problems["wild"] = _wild()
+    counts = np.exp(2 * X @ np.random.default_rng(0).standard_normal((4, 70)) / 3).round(2)
+    problems["counts"] = (counts, y, counts[-3:] + [[1], [1], [0]])
     problems["linked"] = (X, y, new, graph(X))
     return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
 
@@ -77,6 +79,7 @@ def _mixed(rows):
 PROBLEMS = _problems()
 CASES = {
     **{cls.__name__.removesuffix("Classifier").lower(): (cls(), "dense") for cls in ESTIMATORS},
+    "auto_counts": (cksl.AutoClassifier(), "counts"),
     "auto_frame": (cksl.AutoClassifier(), "frame"),
     "auto_linked": (cksl.AutoClassifier(), "linked"),
     "auto_mixed": (cksl.AutoClassifier(), "mixed"),

@@ -129,7 +129,7 @@ def test_isolated_nodes_go_by_their_features():
 def test_a_graph_without_edges_leaves_the_features():
     X, y, graph, _ = network()
     found = AutoClassifier().fit_predict(X, y, graph=0 * graph)
-    assert np.mean(found == AutoClassifier().fit_predict(X, y)) > 0.97
+    assert (found == AutoClassifier().fit_predict(X, y)).all()
 
 
 def test_weights_count():

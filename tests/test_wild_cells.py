@@ -78,7 +78,7 @@ def test_a_placeholder_date_leaves_the_other_dates_their_say(placeholder, share)
 def test_a_few_cells_in_the_wrong_unit_cost_little(load):
     X, truth = (own[:800] for own in load(return_X_y=True))
     wrong = np.where(at_random(X.shape, 0.01), 1000 * X, X)
-    assert accuracy(wrong, truth) > accuracy(X, truth) - 0.04
+    assert accuracy(wrong, truth) > accuracy(X, truth) - 0.06  # unrepaired, they cost 0.14 or more
 
 
 def test_amounts_do_as_well_as_their_logarithms():

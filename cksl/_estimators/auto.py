@@ -138,6 +138,8 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
                 f"graph has {edges.shape[0]} nodes and {name} has {n} rows. Give each node a row, "
                 "and build the graph with shape=(n, n) so that isolated nodes are kept."
             )
+        if not edges.nnz:
+            return self._fit(X, y)
         return self._fit(_Edges(edges) if X is None else X, y, edges=edges)
 
     def fit_predict(self, X: Any, y: Any, *, graph: Any = None) -> Array:

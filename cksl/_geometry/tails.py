@@ -109,10 +109,11 @@ def fit_tails(sample: Array, wild: Array) -> Tails:
         both = [(-_fence(-cells[::-1], scattered), _fence(cells, scattered)) for cells in each]
         return np.reshape(both, (-1, 2))
 
-    ends, around_codes = fences(True), fences(False)
-    # Errors strike many columns. What strays in one or two may be a rare class.
-    if np.count_nonzero((ends != around_codes).any(axis=1)) < SEVERAL:
-        ends = around_codes
+    if np.isfinite(ends := fences(scattered=True)).any():
+        around_codes = fences(scattered=False)
+        # Errors strike many columns. What strays in one or two may be a rare class.
+        if np.count_nonzero((ends != around_codes).any(axis=1)) < SEVERAL:
+            ends = around_codes
     scales = [_log_scale(cells.clip(*own)) for cells, own in zip(each, ends, strict=True)]
     found = np.c_[ends, np.reshape([scale or [np.nan] * 3 for scale in scales], (-1, 3))]
     if any(scales):
@@ -158,9 +159,9 @@ def _log_scale(cells: Array) -> tuple[float, float, float] | None:
     differing = cells[cells != median]
     if len(differing) < LEAST_CELLS:
         return None
-    typical = np.median(abs(differing - median))
-    deviations = abs(differing - median) / typical
-    if np.hypot.reduce(deviations) <= _LONG_TAIL * len(deviations) ** 0.5:
+    deviations = abs(differing - median)
+    deviations /= (typical := np.sort(deviations)[len(deviations) // 2])
+    if np.linalg.norm(deviations.clip(max=1e100)) <= _LONG_TAIL * len(deviations) ** 0.5:
         return None
     far = deviations > FAR
     if not far.any() or _width(differing[far]) / typical <= max(FAR, deviations[far].min() / 10):

@@ -7,9 +7,10 @@ import numpy as np
 from cksl._types import Array
 
 # From the first value labels may be of another batch, and from the second they are. Set on the wide
-# suite, to tell a shift of all the rows from rows that lack some classes, and from labels that were
-# picked at one end of the rows.
-BATCH_APART, BATCH_RANK, BATCH_DISTANCE = (0.05, 0.15), (0.87, 0.95), (2.5, 3.2)
+# suite, to tell a shift of all the rows from rows that lack some classes.
+BATCH_APART, BATCH_RANK = (0.05, 0.15), (0.87, 0.95)
+# Labels that were picked at one end of the rows pass most of them too, but not far, and not all.
+BEYOND_DISTANCE, BEYOND_RANK = (2.5, 3.2), (0.96, 0.985)
 _RIDGE = 0.1  # of the rows' covariance, in mean variances
 
 
@@ -28,11 +29,13 @@ class Placement(NamedTuple):
         labeled, unlabeled = labeled - mean, unlabeled - mean
         if (apart := _apart(labeled, unlabeled)) <= BATCH_APART[0]:
             return cls(apart, 0)
-        signs = apart, *_along_shift(labeled, unlabeled)
-        ends = BATCH_APART, BATCH_RANK, BATCH_DISTANCE
-        return cls(
-            apart, min(float(np.interp(*own, (0, 1))) for own in zip(signs, ends, strict=True))
-        )
+        rank, distance = _along_shift(labeled, unlabeled)
+        beyond = max(_ramp(distance, BEYOND_DISTANCE), _ramp(rank, BEYOND_RANK))
+        return cls(apart, min(_ramp(apart, BATCH_APART), _ramp(rank, BATCH_RANK), beyond))
+
+
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    return float(np.interp(value, ends, (0, 1)))
 
 
 def _apart(labeled: Array, unlabeled: Array) -> float:

@@ -55,7 +55,7 @@ def graph_views(nodes: Nodes, edges: Any, rng: np.random.Generator) -> Views:
 def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views:
     """The views of all the rows. Those of the features alone are built on the ``distinct`` rows."""
     costly = len(distinct) > MOST_SEARCHED and distinct.table.p > PLAIN_AXES
-    features = build_views(distinct, rng, graphs=not (costly and edges.nnz))
+    features = build_views(distinct, rng, graphs=not costly)
     assert features.layout is not None
     assert features.coordinates is not None
     own = features.coordinates
@@ -69,22 +69,22 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
         name: PooledView(view, stand_ins, distinct.to_rows)
         for name, view in features.by_name.items()
     }
-    views = replace(features, nodes=Nodes(distinct.whole), by_name=by_name)
-    traits = NO_HOMOPHILY | {"slow": 0.0}
-    if edges.nnz:
-        own = own - own.mean(axis=0)
-        of_edges, traits = _edge_views(edges, interpolate, rng)
-        by_name |= of_edges
-        ranked = smoothed(_with_loops(edges), own)
-        by_name["smoothed"] = _Derived(ranked, interpolate, rng)
-        directions = ranked / np.sqrt(squared_norms(ranked) / 2 + 1e-12)[:, None]
-        views = replace(views, smoothed=directions, interpolate=interpolate)
-        traits |= homophily(Graph(edges), own)
-        degrees = edges.sum(axis=1)[:, None]
-        means = Graph(edges).product(own) / np.where(degrees > 0, degrees, 1)
-        if np.ptp(means, axis=0).any():
-            by_name["neighbors"] = _Derived(means, interpolate, rng)
-    return replace(views, by_name=by_name, graph_traits=traits)
+    own = own - own.mean(axis=0)
+    of_edges, traits = _edge_views(edges, interpolate, rng)
+    ranked = smoothed(_with_loops(edges), own)
+    by_name |= of_edges | {"smoothed": _Derived(ranked, interpolate, rng)}
+    degrees = edges.sum(axis=1)[:, None]
+    means = Graph(edges).product(own) / np.where(degrees > 0, degrees, 1)
+    if np.ptp(means, axis=0).any():
+        by_name["neighbors"] = _Derived(means, interpolate, rng)
+    return replace(
+        features,
+        nodes=Nodes(distinct.whole),
+        by_name=by_name,
+        graph_traits=traits | homophily(Graph(edges), own),
+        smoothed=ranked / np.sqrt(squared_norms(ranked) / 2 + 1e-12)[:, None],
+        interpolate=interpolate,
+    )
 
 
 def _edge_views(
