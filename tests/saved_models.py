@@ -51,7 +51,7 @@ def _problems():
     problems["long"] = (*blobs((400, 400, 400), p=4)[:2], new)  # enough for a float32 kernel
     problems["wild"] = _wild()
     counts = np.exp(2 * X @ np.random.default_rng(0).standard_normal((4, 70)) / 3).round(2)
-    problems["counts"] = (counts, y, counts[-3:] + [[1], [1], [0]])
+    problems["counts"] = (counts, y, counts[-3:] + np.c_[[1, 1, 0]])
     problems["linked"] = (X, y, new, graph(X))
     return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
 
