@@ -329,3 +329,9 @@ def test_heavy_edges_count_as_far_as_they_should(weights):
     graph = sparse.coo_array((values, (sources, targets)), shape=(800, 800))
     y = np.where(np.arange(800) < 12, truth, -1)
     assert np.mean(AutoClassifier().fit_predict(None, y, graph=graph) == truth) > 0.92
+
+
+def test_moderately_uneven_weights_stay_as_they_are():
+    weights = np.where(np.arange(999) % 3, 0.1, 1)
+    path = sparse.diags_array([weights], offsets=[1], format="csr")
+    assert read_adjacency(path).diagonal(1) == pytest.approx(weights)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from samples import blobs
 
 import cksl
 from cksl._geometry.scaling import Points
@@ -28,6 +29,14 @@ def test_repeat_measurements_do_not_raise_the_estimate(cls, times):
         estimates.append(model.estimate_accuracy()[0])
         assert not model.confident(0.95).any()
     assert np.mean(estimates) < 0.75  # where repeats would make it 0.9
+
+
+def test_repeats_do_not_pass_for_clumps():
+    X, y, _ = blobs((300, 300), labels=30, p=20, distance=4)
+    again = X[y >= 0] + 0.1 * np.random.default_rng(0).normal(size=(60, 20))
+    once = cksl.AutoClassifier().fit(X, y)
+    twice = cksl.AutoClassifier().fit(np.r_[X, again], np.r_[y, y[y >= 0]])
+    assert twice.estimate_accuracy() == pytest.approx(once.estimate_accuracy(), abs=0.04)
 
 
 @pytest.mark.parametrize("times", [2, 12])

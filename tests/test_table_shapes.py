@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.signal import lfilter
 
 import cksl
 from cksl._geometry.summary import summarize
@@ -27,14 +28,16 @@ def test_middle_grades_are_not_masked(cls):
     assert accuracy(X, grades, 500, cls) > 0.72  # the plain scores give 0.6
 
 
-def test_a_class_may_be_a_range_of_one_column():
-    X = np.random.default_rng(0).normal(size=(1000, 30))
-    assert accuracy(X, (abs(X[:, 7]) > 0.7).astype(int), 120) > 0.93
+@pytest.mark.parametrize("column", range(3))
+def test_a_class_may_be_a_range_of_one_column(column):
+    X = np.random.default_rng(0).normal(size=(1000, 40))
+    assert accuracy(X, (abs(X[:, column]) > 0.7).astype(int), 120) > 0.93
 
 
 def test_idle_categories_do_not_drown_an_embedding():
     rng, truth = np.random.default_rng(0), np.arange(900) % 6
     vectors = 0.25 * rng.normal(size=(6, 300))[truth] + rng.normal(size=(900, 300))
+    vectors += 0.12 * rng.normal(size=(900, 20)) @ rng.normal(size=(20, 300))
     table = pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).add_prefix("e")
     mixed = table.assign(**{name: rng.choice(list("vwxyz"), 900) for name in "ab"})
     assert accuracy(mixed, truth, 30) > accuracy(table, truth, 30) - 0.03
@@ -56,14 +59,16 @@ def test_the_units_of_indicators(form):
 def test_labels_from_one_end_are_no_other_batch():
     X = np.random.default_rng(0).normal(size=(1200, 8))
     X = X[np.argsort(-X[:, 0])]
-    assert Placement.of(X[:300:2], X[1::4]).another_batch < 0.1
+    assert Placement.of(X[:150:2], X[1::4]).another_batch < 0.1
     assert Placement.of(X[::8] + 1.5, X[1::4]).another_batch == 1
 
 
-def test_labels_in_clumps_lower_the_estimate():
-    rng, subject = np.random.default_rng(0), np.repeat(np.arange(100), 12)
-    X = rng.normal(size=(100, 10))[subject] + 0.8 * rng.normal(size=(1200, 10))
-    model = cksl.AutoClassifier().fit(X, np.where(subject < 14, subject % 2, -1))
-    review = model._review
-    hits = review.decision.logits(review.held_out_scores).argmax(axis=1) == review.held_out_codes
-    assert model.estimate_accuracy()[1] < hits.mean() - 0.12
+@pytest.mark.parametrize("seed", range(3))
+def test_the_interval_allows_for_labels_from_one_stretch_of_time(seed):
+    series = lfilter([0.14], [1, -0.99], np.random.default_rng(seed).normal(size=(9, 2300)))[
+        :, 300:
+    ]
+    score = 0.6 * series[0] + series[8]  # mostly a cause that X lacks
+    truth = (score > np.median(score[:200])).astype(int)
+    model = cksl.AutoClassifier().fit(series[:8].T, np.where(np.arange(2000) < 200, truth, -1))
+    assert model.estimate_accuracy()[1] < 0.55  # it is no better than chance on the later rows

@@ -81,6 +81,13 @@ def test_a_few_cells_in_the_wrong_unit_cost_little(load):
     assert accuracy(wrong, truth) > accuracy(X, truth) - 0.06  # unrepaired, they cost 0.14 or more
 
 
+def test_strays_in_several_columns_are_drawn_in_to_a_fence():
+    X, wrong = 10 + np.random.default_rng(0).random((1000, 8)), at_random((1000, 8), 0.01)
+    fixed = repair(np.where(wrong, 1000 * X, X))
+    assert_array_equal(fixed[~wrong], X[~wrong])
+    assert_allclose(fixed[wrong], 11.24, atol=0.03)  # a quarter of the range past the last cell
+
+
 def test_amounts_do_as_well_as_their_logarithms():
     rng, truth = np.random.default_rng(0), np.arange(900) % 3
     logs = 2 * (rng.normal(size=(3, 20))[truth] + rng.normal(size=(900, 20)))
@@ -159,6 +166,8 @@ def ordinary_tables():
     yield pytest.param((normal > 0) * (100 + normal), id="zero or large")
     yield pytest.param(normal + 100 * np.eye(50, 6)[far], id="a small class on each axis")
     yield pytest.param(normal + np.eye(50, 2)[far] @ np.eye(6)[[0, 0]] * [[60]], id="one far class")
+    pixels = np.clip(abs(rng.standard_t(2, (1000, 100))) * np.geomspace(0.02, 2, 100), 0, 1) - 0.5
+    yield pytest.param(pixels, id="many columns of one range")
     yield pytest.param(np.r_[normal, np.full((1, 6), 1e6)], id="a row of totals")
 
 
