@@ -104,16 +104,12 @@ def fit_tails(sample: Array, wild: Array) -> Tails:
     """The fences and logarithmic scales of those ``wild`` columns of a sample that need one."""
     columns = SortedColumns.of(sample[:, wild].astype(np.float64))
     each = [columns.cells(j) for j in range(len(wild))]
-
-    def fences(scattered: bool) -> Array:
-        both = [(-_fence(-cells[::-1], scattered), _fence(cells, scattered)) for cells in each]
-        return np.reshape(both, (-1, 2))
-
-    if np.isfinite(ends := fences(scattered=True)).any():
-        around_codes = fences(scattered=False)
-        # Errors strike many columns. What strays in one or two may be a rare class.
-        if np.count_nonzero((ends != around_codes).any(axis=1)) < SEVERAL:
-            ends = around_codes
+    lower = -np.reshape([_fences(-cells[::-1]) for cells in each], (-1, 2))
+    upper = np.reshape([_fences(cells) for cells in each], (-1, 2))
+    around_codes, around_all = np.stack([lower.T, upper.T], axis=-1)
+    # Errors strike many columns. What strays in one or two may be a rare class.
+    several = np.count_nonzero((around_all != around_codes).any(axis=1)) >= SEVERAL
+    ends = around_all if several else around_codes
     scales = [_log_scale(cells.clip(*own)) for cells, own in zip(each, ends, strict=True)]
     found = np.c_[ends, np.reshape([scale or [np.nan] * 3 for scale in scales], (-1, 3))]
     if any(scales):
@@ -122,24 +118,25 @@ def fit_tails(sample: Array, wild: Array) -> Tails:
     return Tails(wild[needed], *found[needed].T.copy())
 
 
-def _fence(cells: Array, scattered: bool) -> float:
-    """The upper fence of some rising cells, or infinity if none strays.
+def _fences(cells: Array) -> tuple[float, float]:
+    """Two upper fences of some rising cells, which are infinite if none strays.
 
-    Those that stray are all one value, which is a code, or may also be ``scattered``.
+    The first holds in a code, which is one far value. The second also holds in scattered cells.
     """
-    n = len(cells)
+    n, around_codes, around_scattered = len(cells), np.inf, np.inf
     # The range starts a little way in, since there may be strays at the other end too.
-    ranges = cells[:-1] - cells[np.arange(n - 1) // 20]
+    ranges = cells[:-1] - np.repeat(cells[: n // 20 + 1], 20)[: n - 1]
     gaps = np.flatnonzero((np.diff(cells) > _GAP * ranges) & (ranges > 0))
     for last in gaps[gaps >= LEAST_CELLS]:
         beyond, reach = cells[last + 1 :], _FENCE * ranges[last]
-        few, code = len(beyond) <= _STRAYS * n, beyond[0] == beyond[-1]
-        if scattered and few and (len(beyond) == 1 or _width(beyond) > _GAP * ranges[last]):
-            return cells[last] + reach
-        if code and (few or beyond[0] != 0):  # a common 0 is an amount like any other
+        few = len(beyond) <= _STRAYS * n
+        if few and (len(beyond) == 1 or _width(beyond) > _GAP * ranges[last]):
+            around_scattered = min(around_scattered, cells[last] + reach)
+        # A common 0 is an amount like any other.
+        if beyond[0] == beyond[-1] and (few or beyond[0] != 0):
             # The rarer a code is, the farther out it can stay without setting the scale.
-            return cells[last] + reach * math.sqrt(n / len(beyond))
-    return np.inf
+            around_codes = cells[last] + reach * math.sqrt(n / len(beyond))
+    return around_codes, min(around_codes, around_scattered)
 
 
 def _in_sums(sample: Array) -> Array:
