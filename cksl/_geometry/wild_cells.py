@@ -97,11 +97,12 @@ def fit_repairs(table: Table) -> tuple[Repair, ...]:
     narrow = table.p <= _WIDEST  # in longer rows, no single column sets the scale
     if narrow and not table.sparse and (placeholders := _placeholders(columns)):
         add(*placeholders)
-    if logarithm := _logarithm(sample, columns):
+    if logarithm := _logarithm(columns):
         add(logarithm)
     if narrow and len(wild := _wild(columns)):
         tails = fit_tails(_without_far_rows(sample, columns), wild)
-        repairs += [replace(tails, columns=positions[tails.columns])] * (len(tails.columns) > 0)
+        if len(tails.columns):
+            repairs.append(replace(tails, columns=positions[tails.columns]))
     return tuple(repairs)
 
 
@@ -137,7 +138,7 @@ def _placeholders(columns: SortedColumns) -> list[Placeholder]:
     return found
 
 
-def _logarithm(sample: Array, columns: SortedColumns) -> Logarithm | None:
+def _logarithm(columns: SortedColumns) -> Logarithm | None:
     """One for many columns of amounts, if none is negative and together they have a long tail."""
     if np.count_nonzero(columns.varied) <= _MANY_COLUMNS:
         return None

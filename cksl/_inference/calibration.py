@@ -114,13 +114,11 @@ class Calibration:
         little = math.exp(settings["mixture part"])
         start = Decision(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
         if self.unmasking is not None:
-            share, own_sharpness = (
-                expit(settings["unmasking"]),
-                math.exp(settings["unmasking sharpness"]),
-            )
+            share = expit(settings["unmasking"])
+            sharp = share * math.exp(settings["unmasking sharpness"])
             start = Decision(
-                (1 - share) * start.weights + share * own_sharpness * self.unmasking.weights,
-                (1 - share) * start.offset + share * own_sharpness * self.unmasking.offset,
+                (1 - share) * start.weights + sharp * self.unmasking.weights,
+                (1 - share) * start.offset + sharp * self.unmasking.offset,
             )
         logits, held_out = start.logits(self.scores), start.logits(own.scaled(own.held_out.scores))
         change, offset = 0.0, matching(logits.copy())
