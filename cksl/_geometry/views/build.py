@@ -144,7 +144,7 @@ def _in_precision(
         start = natural if natural.suffices else standardized
         if table.p <= NARROW:
             start = _Reduced.of(table, partial(linear_space, scales, dtype), NARROW, rngs[0])
-        return _local_views(start, graphs, rngs[0])
+        return _local_views(start, scales.indicators, graphs, rngs[0])
 
     tasks = [local, lambda: _plain_graph(natural, rngs[1])] if graphs else [local]
     found = parallel_map(call, tasks)
@@ -171,9 +171,9 @@ def _summary_of_some(table: Table, seed: int | Generator) -> Summary:
     return summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
 
 
-def _local_views(start: _Reduced, graphs: bool, rng: Generator) -> _Found:
+def _local_views(start: _Reduced, indicators: Array, graphs: bool, rng: Generator) -> _Found:
     """The kernel and the graph in the local metric."""
-    local, points = local_components(start.components, start.coordinates)
+    local, points = local_components(start.components, start.coordinates, indicators)
     sample = points[at_random(len(points), _FITTING_ROWS, rng)]
     placed = TableInSpace(start.placed.table, local, points)
     kernel = KernelView(placed, principal_components(local, sample, PLAIN_AXES, rng))

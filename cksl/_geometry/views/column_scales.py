@@ -27,6 +27,7 @@ class ColumnScales:
     own_units: Scaler
     standard: Scaler
     variances: Array
+    indicators: Array  # a mask of the columns
 
     @classmethod
     def of(cls, sample: Summary) -> Self:
@@ -42,7 +43,7 @@ class ColumnScales:
         variances = balance + numbers
         standard = spreads / np.sqrt(np.where(indicators, balance, 1))
         own_units = sample.scaler(sample.spread * shrink)
-        return cls(sample, own_units, sample.scaler(standard), variances)
+        return cls(sample, own_units, sample.scaler(standard), variances, indicators)
 
 
 def column_spreads(sample: Summary) -> Array:

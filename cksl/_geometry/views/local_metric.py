@@ -3,6 +3,9 @@
 Nearest neighbors are mostly of one class, so their differences show how a class varies. Dividing by
 that variation shrinks a nuisance that many columns share, such as size or brightness, and lifts the
 faint contrasts between those columns that tell the classes apart.
+
+Neighbors seldom differ in an indicator, whether or not it says anything of their class. Left alone,
+the indicators would take over the metric, so they count as varying much within a class.
 """
 
 import numpy as np
@@ -20,22 +23,29 @@ NEIGHBORS = 6
 ROWS_PER_AXIS = 8
 POWER = 0.75  # of the variances that divide; a half would just whiten the differences
 GLOBAL_RIDGE, LOCAL_RIDGE = 0.003, 0.05  # in mean variances, so that no axis grows without bound
+INDICATOR_NOISE = 8  # in its own variances; the numbers beside it then shape the metric
 _SAMPLE = 1024
 _SHELLS = 4  # in each standard deviation of the rows' lengths
 
 
-def local_components(principal: Components, coordinates: Array) -> tuple[Components, Points]:
+def local_components(
+    principal: Components, coordinates: Array, indicators: Array
+) -> tuple[Components, Points]:
     """The top components in the local metric, and the points of some rows in them.
 
-    ``coordinates`` has those rows along the ``principal`` axes.
+    ``coordinates`` has those rows along the ``principal`` axes. ``indicators`` is a mask of the
+    columns.
     """
     variances, mean = principal.variances.astype(np.float64), principal.last.center
     sample = _sample(coordinates - mean)
+    loadings = principal.axes[indicators].astype(np.float64)
+    noise = INDICATOR_NOISE * loadings.T * (np.square(loadings) @ variances) @ loadings
     axes = np.diag((variances + GLOBAL_RIDGE * variances.mean()) ** -0.5)
     # Whitened in nearly as many dimensions as there are rows, all rows would be equally far apart.
     axes = axes[:, : max(len(sample) // ROWS_PER_AXIS, 2)]
     for _ in range(ROUNDS):
-        values, turn = eigh(_local_scatter(sample @ axes.astype(sample.dtype)))
+        scatter = _local_scatter(sample @ axes.astype(sample.dtype))
+        values, turn = eigh(scatter + axes.T @ noise @ axes)
         axes = axes @ turn * (values / values.mean() + LOCAL_RIDGE) ** -POWER
 
     values, turn = eigh(axes.T * variances @ axes)
@@ -55,7 +65,7 @@ def _sample(z: Array) -> Array:
 
 
 def _local_scatter(z: Array) -> Array:
-    """The scatter of the differences between neighbors, up to a factor."""
+    """The covariance of the differences between neighbors."""
     norms = squared_norms(z)
     z = z / np.sqrt(norms + norms.mean())[:, None]  # or a few far rows would outweigh the rest
     points = Points.of(z)
@@ -64,4 +74,5 @@ def _local_scatter(z: Array) -> Array:
     weights = np.maximum(1 - squares / np.maximum(squares[:, -1:], 1e-12), 0)
     differences = (z[indices] - z[:, None]).reshape(-1, z.shape[1])
     rounding = (1e-4 * squares.sum() + 1e-12) / z.shape[1]  # all that is left on a regular grid
-    return differences.T * weights.ravel() @ differences + rounding * np.eye(z.shape[1])
+    scatter = differences.T * weights.ravel() @ differences + rounding * np.eye(z.shape[1])
+    return scatter * (2 * norms.mean() / (weights.sum() + 1))  # in the units that z came in
