@@ -96,13 +96,17 @@ INLINE vec load_first(const real *from, ptrdiff_t count)
 {
     if (__builtin_constant_p(count) && count == LANES)
         return load(from);
+    if (__builtin_constant_p(count) && count == LANES / 2)
+        return (vec)_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)from));
+    if (__builtin_constant_p(count) && count == LANES / 4)
+        return (vec)_mm256_zextsi128_si256(_mm_loadl_epi64((const __m128i *)from));
     return INTRINSIC(_mm256_maskload)(from, first_lanes(count));
 }
 
 INLINE void store_first(real *to, vec v, ptrdiff_t count)
 {
-    if (__builtin_constant_p(count) && count == LANES) /* a masked store is slow on AMD's cores */
-        store(to, v);
+    if (__builtin_constant_p(count)) /* a masked store is slow on AMD's cores */
+        memcpy(to, &v, count * sizeof(real));
     else
         INTRINSIC(_mm256_maskstore)(to, first_lanes(count), v);
 }
