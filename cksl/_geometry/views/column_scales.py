@@ -17,6 +17,7 @@ from cksl._runtime.threads import parallel_map
 from cksl._types import Array, Rows
 
 _WIDEST, _MOST_INDICATORS = 4096, 512  # past these, indicators are words and not categories
+_MOST_FILLED = 0.25  # of an indicator's cells may be gaps, which hold its mean; three levels give 1/3
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _balance(sample: Summary, spreads: Array) -> Array:
         ends = np.max(parallel_map(partial(table.take, then=column_ends), table.blocks()), axis=0)
         above, below = (ends - [sample.mean, -sample.mean]) / spreads
         # Only two values give a variance as large as the product of those (Bhatia and Davis).
-        indicators = (above * below < 1.001) & (spreads < np.inf)
+        indicators = (above * below < 1 / (1 - _MOST_FILLED)) & (spreads < np.inf)
         if np.count_nonzero(indicators) <= _MOST_INDICATORS:
             balance[indicators] = 2 / (above + below)[indicators]
     return balance
