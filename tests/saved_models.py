@@ -65,13 +65,14 @@ def _wild():
 
 
 def _mixed(rows):
-    """A number with gaps, a boolean, and text of two and of three levels."""
+    """A number with gaps, a boolean, text of two and of three levels, and ordered levels."""
     return pd.DataFrame(
         {
             "size": np.where(rows[:, 3] > 1, np.nan, rows[:, 0]),
             "tall": rows[:, 1] > 1,
             "side": np.where(rows[:, 2] > 1, "left", "right"),
             "color": np.array(["red", "green", "blue"])[rows[:, :3].argmax(axis=1)],
+            "grade": pd.cut(rows[:, 3], [-9, -0.5, 0.5, 9], labels=["low", "fair", "high"]),
         }
     )
 

@@ -27,9 +27,10 @@ def under_a_nuisance(p, seed):
 
 
 def local(X):
-    space, points = linear_space(ColumnScales.of(summarize(Table(X))), np.dtype(float))
+    scales = ColumnScales.of(summarize(Table(X)))
+    space, points = linear_space(scales, np.dtype(float))
     principal = principal_components(space, points, X.shape[1], np.random.default_rng(0))
-    return local_components(principal, principal.along_axes(points))
+    return local_components(principal, principal.along_axes(points), scales.indicators)
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -41,6 +42,16 @@ def test_classes_under_a_shared_nuisance(p, form):
         model = AutoClassifier().fit(form(X[seen]), y[seen])
         assert np.mean(model.transduction_ == truth[seen]) > 0.95
         assert model.score(form(X[~seen]), truth[~seen]) > 0.95
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_idle_categories_do_not_hide_classes_under_a_nuisance(gaps):
+    for seed in range(2):
+        X, y, truth = under_a_nuisance(12, seed)
+        rng = np.random.default_rng(seed)
+        flags = np.where(rng.random((len(X), 3)) < gaps, np.nan, rng.integers(2, size=(len(X), 3)))
+        X = np.c_[X, flags, np.eye(4)[rng.integers(4, size=len(X))]]
+        assert np.mean(AutoClassifier().fit_predict(X, y) == truth) > 0.95
 
 
 def test_the_longest_axis_crosses_the_gap_and_not_the_nuisance():

@@ -448,3 +448,25 @@ def test_hundreds_of_categories_each_count_in_a_small_table():
     table = pd.DataFrame({"product": [f"item {i}" for i in product]})
     y = np.where(np.arange(2000) < 300, product % 2, -1)
     assert np.mean(AutoClassifier().fit_predict(table, y) == product % 2) > 0.95  # 64 give 0.7
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pa.table])
+def test_ordered_categories_are_their_ranks(library):
+    names, ranks = ["poor", "fair", "good", "best"], RNG.integers(-1, 4, N)
+    table = NUMBERS.assign(grade=pd.Categorical.from_codes(ranks, names, ordered=True))
+    expected = NUMBERS.assign(grade=np.where(ranks < 0, np.nan, ranks))
+    assert_allclose(numbers(library(table)), numbers(expected))
+    model = AutoClassifier().fit(library(table), Y)
+    as_text = table.assign(grade=table["grade"].astype(object))
+    assert_array_equal(model.predict_proba(as_text), model.predict_proba(table))
+
+
+def test_an_ordered_level_called_none_is_not_filled_in():
+    grades = pd.Categorical.from_codes(np.arange(N) % 3, ["None", "Mild", "Bad"], ordered=True)
+    assert len(np.unique(numbers(pd.DataFrame({"pain": grades})), axis=0)) == 3
+
+
+def test_blank_new_rows_are_named():
+    model = AutoClassifier().fit(TABLE, Y)
+    with pytest.warns(UserWarning, match="1 row.* blank, the first at 2"):
+        model.predict(TABLE.reindex([0, 1, N, 2]))

@@ -50,7 +50,7 @@ from cksl._input.parameters import (
 from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime import progress, state
 from cksl._runtime.caller import warn
-from cksl._runtime.threads import own_threads
+from cksl._runtime.threads import blas_threads, own_threads
 from cksl._types import Array, Rows
 
 _UNREACHED = (
@@ -142,7 +142,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         with blaming(extreme):
             result = self._learn(self._geometry(nodes, data), labels)
             self._keep_scores(result)
-            self._fit_decision(result, labels, prior, weights, extreme)
+            self._fit_decision(result, nodes, labels, prior, weights, extreme)
         del nodes, result  # and with them the kernel matrix, before more arrays of n rows are made
         self._label_rows(table, labels)
 
@@ -215,6 +215,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _fit_decision(
         self,
         result: Result,
+        nodes: Nodes,
         labels: Labels,
         prior: Array | None,
         weights: Array | str | None,
@@ -222,12 +223,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     ) -> None:
         """Fit the map from scores to probabilities."""
         sample = sample_scores(result, labels, self.scores_.__getitem__)
-        decision = self._decide(sample, prior, result)
+        with blas_threads(len(labels.classes)):
+            decision = self._decide(sample, prior, result)
         if extreme and not result.unreached:  # which has had its own warning
             check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
         if result.held_out is not None:
-            nodes = result.nodes
             place = result.place or result.predictor  # without a layout, the scores are one
             remoteness = Remoteness.of(nodes, labels.rows) if nodes.has_features else None
             self._review = Review(decision, *result.held_out, labels.codes, place, remoteness)

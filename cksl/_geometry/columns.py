@@ -3,7 +3,7 @@
 import numpy as np
 
 from cksl._geometry.identifiers import nearly_unique
-from cksl._geometry.readers import Boolean, Category, Measure, Pair, Reader
+from cksl._geometry.readers import Boolean, Category, Measure, Ordinal, Reader
 from cksl._input.cells import Cells
 from cksl._input.spellings import (
     DATES,
@@ -36,6 +36,9 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
         return Boolean(), Boolean().read(cells)
     if cells.kind == "dates":
         return _dates(cells.values)
+    if cells.order:
+        ranks = Ordinal(Category(cells.order, _numeric([*cells.order])))
+        return ranks, ranks.read(cells)
     few = len(rows) <= _SAMPLE_ROWS
     sample = cells if few else cells.take(rows[at_random(len(rows), _SAMPLE_ROWS)])
     # No file's reader leaves bare digits as text, so somebody has said that these are codes.
@@ -70,7 +73,8 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     values = cells.spread(values, np.nan)
     if kind == "dates":
         return _dates(values, spelling, lenient)
-    return Measure(kind, spelling, lenient), values
+    dotted = spelling == "decimal comma" and not (values % 1 > 0).any()
+    return Measure(kind, spelling, lenient, dotted=dotted), values
 
 
 def _dates(
@@ -82,6 +86,10 @@ def _dates(
     return Measure("dates", spelling, lenient, origin, unit), (seconds - origin) / unit
 
 
+def _numeric(texts: list[str]) -> bool:
+    return not np.isnan(read_as("decimal point", texts[:_SAMPLE_ROWS])).all()
+
+
 def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
     texts, counts = cells.texts, cells.counts
     if not texts:
@@ -89,9 +97,9 @@ def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
         return None
     if are_truth_values(texts):
         return Boolean()
-    numeric = not np.isnan(read_as("decimal point", texts[:_SAMPLE_ROWS])).all()
+    numeric = _numeric(texts)
     if len(texts) == 2:
-        return Pair(Category(tuple(sorted(texts)), numeric))
+        return Ordinal(Category(tuple(sorted(texts)), numeric))
     least = max(2, n * np.clip(0.5 / len(texts), *_RARE))
     common = [] if nearly_unique(cells) else np.flatnonzero(counts >= least).tolist()
     common = sorted(common, key=lambda i: (-counts[i], texts[i]))[: max(_LEVELS, _CELLS // n)]

@@ -72,6 +72,9 @@ class Encoding:
                 )
             table = read_table(sheet.matrix)
             return Table(repaired(table, self.repairs)) if self.repairs else table
+        notes: list[str] = []
+        if len(_filled_rows(sheet, notes)) < sheet.n:
+            warn(f"In X, {notes[0]}.")
         if self.readers or sheet.matrix is None:
             readers = self.readers or [Measure()] * len(self.used)
             read = [reader.read(sheet.cells(j)) for j, reader in enumerate(readers)]

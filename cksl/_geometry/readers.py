@@ -24,11 +24,14 @@ class Measure:
     lenient: bool = False  # some text was unreadable at fit, so it is no sign of another type
     origin: float = 0.0
     unit: float = 1.0
+    dotted: bool = False  # whole numbers such as 1.234.567, of which a file's reader takes 1.234 amiss
 
     def read(self, cells: Cells) -> Array:
         """Each row's number."""
         if cells.kind == self.kind or (cells.kind, self.kind) == ("booleans", "numbers"):
             values = cells.values
+            if self.dotted and len(broken := values[values % 1 > 0]):
+                _refuse_change(cells, "whole numbers with dots", f" such as {broken[0]}")
         elif cells.missing.all() or (cells.kind == "text" and not cells.texts):
             values = np.full(len(cells.values), np.nan)
         elif cells.kind == "text":
@@ -46,7 +49,10 @@ class Measure:
         unread = np.isnan(values)
         # Numbers turn into text for a reason, such as a "?" among them, or the type has changed.
         retyped = self.kind == "numbers" and not self.spelling and not cells.marks_gaps
-        if retyped or (unread.any() and not self.lenient):
+        if self.lenient:  # words may stand for gaps, but numbers in another spelling do not
+            digits = np.array([sum(map(str.isdigit, text)) > 1 for text in cells.texts])
+            unread &= digits & (2 * np.sum(unread & digits) > digits.sum())
+        if retyped or unread.any():
             _refuse_change(cells, self.kind, f" such as {cells.texts[unread.argmax()]!r}")
         return values
 
@@ -89,23 +95,38 @@ class Category:
         exact = {level: code for code, level in enumerate(self.levels)}
         folded = {level.casefold(): code for level, code in exact.items()}
         other = len(self.levels) if self.others else -1
+        if cells.kind == "numbers":
+            folded = self._by_value(cells)
         codes = [exact.get(text, folded.get(text.casefold(), other)) for text in cells.texts]
         return cells.spread(np.array(codes, np.int16), self.width - 1 if self.gaps else -1)
+
+    def _by_value(self, cells: Cells) -> dict[str, int]:
+        """The levels that a file's reader has made numbers of, as it makes 1 of "01"."""
+        levels = read_as("decimal point", self.levels)
+        found = {}
+        for text, value in zip(cells.texts, read_as("decimal point", cells.texts), strict=True):
+            if len(codes := np.flatnonzero(levels == value)) > 1:
+                names = [self.levels[code] for code in codes]
+                _refuse_change(cells, f"the categories {names}", f" such as {text}")
+            if len(codes):
+                found[text] = int(codes[0])
+        return found
 
 
 @saved
 @dataclass(frozen=True)
-class Pair:
-    """A category of two levels as 0 and 1, so that "ja" and "nein" count as true and false do."""
+class Ordinal:
+    """A category as the rank of its level: one that has an order, or just two levels."""
 
     category: Category
 
     def read(self, cells: Cells) -> Array:
-        """Each row's number; NaN if it has neither level."""
-        return np.array([0, 1, np.nan], np.float32)[self.category.read(cells)]
+        """Each row's number; NaN if it has none of the levels."""
+        ranks = np.array([*range(self.category.width), np.nan], np.float32)
+        return ranks[self.category.read(cells)]
 
 
-Reader = Measure | Boolean | Category | Pair
+Reader = Measure | Boolean | Category | Ordinal
 
 
 def _refuse_change(cells: Cells, kind: str, example: str = "") -> NoReturn:

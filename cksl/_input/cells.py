@@ -16,6 +16,7 @@ from cksl._input.spellings import MISSING
 from cksl._types import Array
 
 _NUMBER_TYPES = (Real, Decimal, np.bool_)
+_MOST_RANKS = 1000  # an ordered category with more is a sorted list of names
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Cells:
     kind: Literal["numbers", "booleans", "dates", "text", "categories"]
     values: Array
     missing: Array
+    order: tuple[str, ...] = ()  # the rising levels of an ordered category
 
     def take(self, rows: Array) -> Self:
         """The cells of some rows."""
@@ -84,9 +86,24 @@ def series_cells(series: Any) -> Cells:
     missing = np.asarray(series.is_null().to_numpy(), bool)
     # Through narwhals, every string of polars would be padded to the length of the longest.
     values = (series.to_native() if series.implementation.is_polars() else series).to_numpy()
+    if values.ndim > 1:  # an extension type may hide that it is nested
+        _refuse_nested(series.name)
     if series.dtype in (nw.Categorical, nw.Enum):
-        return Cells(series.name, "categories", values, missing)
+        return Cells(series.name, "categories", values, missing, _order(series))
     return array_cells(series.name, values, missing)
+
+
+def _order(series: Any) -> tuple[str, ...]:
+    """Every Enum of polars has an order, so there it says nothing. A level "None" would be a gap."""
+    import narwhals as nw
+
+    if series.implementation.is_polars() or not nw.is_ordered_categorical(series):
+        return ()
+    if isinstance(series.dtype, nw.Enum):
+        levels = tuple(map(_tidy, series.dtype.categories))
+    else:
+        levels = tuple(map(_tidy, series.to_arrow().dictionary.to_pylist()))
+    return levels if 2 < len(levels) <= _MOST_RANKS and MISSING.isdisjoint(levels) else ()
 
 
 def array_cells(name: Any, values: Array, missing: Array | None = None) -> Cells:

@@ -28,6 +28,7 @@ NUMBERS = ("decimal point", "decimal comma")
 DATES = (
     "ISO 8601",
     "time of day",
+    "duration",
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y-%m", "%m/%Y"),
     *(f"%{a}{s}%{b}{s}%{year}" for a, b in ("dm", "md") for s in "/-" for year in "Yy"),
     *(
@@ -54,6 +55,7 @@ _UNIT = re.compile(
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?) ?(?:([ap])m)?(?: UTC)?", re.IGNORECASE)
 _DAY_AND_CLOCK = re.compile(r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
+_DURATION = re.compile(r"(?:(-?\d+) days?,? )?\+?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -127,6 +129,7 @@ def _reader(spelling: str) -> Callable[[str], float]:
         "decimal comma": lambda text: _number(text.translate(_SWAP_MARKS)),
         "ISO 8601": _iso_moment,
         "time of day": _time_of_day,
+        "duration": _duration,
     }
     return named[spelling]
 
@@ -174,6 +177,13 @@ def _time_of_day(text: str) -> float:
         raise ValueError(text)
     hour = int(parts[1]) % 12 + 12 * (parts[3] in "pP") if parts[3] else int(parts[1])
     return _seconds(datetime.combine(_EPOCH, time.fromisoformat(f"{hour:02}{parts[2]}")))
+
+
+def _duration(text: str) -> float:
+    if not (parts := _DURATION.fullmatch(text)):
+        raise ValueError(text)
+    days, hours, minutes, seconds = map(float, parts.groups("0"))
+    return ((24 * days + hours) * 60 + minutes) * 60 + seconds
 
 
 def _seconds(moment: datetime) -> float:

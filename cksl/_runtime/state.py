@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from scipy import sparse
 
-from cksl._runtime.upgrade import from_format_1
+from cksl._runtime.upgrade import upgraded
 
-FORMAT = 5  # formats 2 to 4 use fewer parts and precisions, and need no upgrade
+FORMAT = 6
 
 Part = TypeVar("Part", bound=type)
 _parts: dict[str, type] = {}
@@ -58,6 +58,6 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
             f"This model was saved in format {state['cksl.format']}, and this release of cksl "
             f"reads formats up to {FORMAT}. Upgrade cksl."
         )
-    if state["cksl.format"] == 1:
-        state = from_format_1(state)
+    if state["cksl.format"] < FORMAT:
+        state = upgraded(state)
     return {name: _unpack(value) for name, value in state.items() if name != "cksl.format"}

@@ -11,6 +11,7 @@ _PARTS = {
     "KernelScorer": "KernelPredictor",
     "LinearScorer": "LinearPredictor",
     "NeighborScorer": "NeighborPredictor",
+    "Pair": "Ordinal",
     "RatioScorer": "RatioPredictor",
     "SumScorer": "SumPredictor",
 }
@@ -18,11 +19,17 @@ _FIELDS = {"frame": "scaler", "tamed": "asinh"}
 _PRIVATE = ("_accuracy", "_decision", "_labeled", "_layout", "_predictor")  # what a fit had set
 
 
-def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has other names for some parts, and lacks two parameters and ``_fitted``."""
+def upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """Formats 2 to 5 differ only in the name of a part, and in using fewer parts and precisions."""
+    state = {name: _renamed(value) for name, value in state.items()}
+    return _from_format_1(state) if state["cksl.format"] == 1 else state
+
+
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 lacks two parameters and ``_fitted``."""
     state = {"class_weight": None, "warm_start": False, **state}
     if "_scorer" in state:
-        state["_predictor"] = _renamed(state.pop("_scorer"))
+        state["_predictor"] = state.pop("_scorer")
         state["_fitted"] = [name for name in state if name.endswith("_") or name in _PRIVATE]
     if "_accuracy" in state:
         state["_accuracy"] = _with_interval(**state["_accuracy"])

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from cksl._input.rows import with_data
@@ -39,10 +38,11 @@ class CoarseGraph:
         """Edges count by the density at their ends, so that a thin bridge joins no clusters."""
         # Spacing the seeds by degree makes them independent of the order of the rows.
         cells = _nearest_seed(graph, evenly(graph.degrees(), _CELLS))
-        pooling = sparse.csr_array((np.ones(graph.n), cells, np.arange(graph.n + 1)))
-        sharp = Graph(with_data(graph.matrix, graph.matrix.data**EDGE_POWER))
-        edges = sharp.rescaled(np.clip(density, _LEAST_DENSITY, 1)).matrix
-        weights = (pooling.T @ (edges @ pooling)).toarray()
+        edges, count = graph.matrix.tocoo(), cells.max() + 1
+        density = np.clip(density, _LEAST_DENSITY, 1)
+        sharp = edges.data**EDGE_POWER * density[edges.row] * density[edges.col]
+        pairs = cells[edges.row] * count + cells[edges.col]
+        weights = np.bincount(pairs, sharp, count**2).reshape(count, count)
         root = np.sqrt(weights.sum(axis=1))
         trivial = np.outer(root, root) / (root @ root)  # moved to the far end of the spectrum
         values, vectors = eigh(np.eye(len(root)) - weights / np.outer(root, root) + 2 * trivial)
