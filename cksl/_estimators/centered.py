@@ -99,7 +99,8 @@ class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
         # A higher order, or an α nearer to the spectrum, would magnify the rounding.
         alpha: Any = self.alpha
         tame = self.order == 1 and (alpha == "auto" or alpha >= 1 + GAPS[0])
-        return replace(super()._spec(), rough=tame and self.tol == self.solver == "auto")
+        rough = tame and self.tol == self.solver == "auto"
+        return replace(super()._spec(), rough=rough, normalize=alpha == "auto")
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         alpha: Any = self.alpha

@@ -1,5 +1,6 @@
 """The QLDS classifier."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from cksl._estimators.estimates import EstimatesAccuracy
 from cksl._estimators.kernel_base import KernelClassifier
 from cksl._geometry.base import Geometry
 from cksl._geometry.predictors import LinearPredictor
+from cksl._geometry.spec import KernelSpec
 from cksl._inference.held_out import hold_out
 from cksl._inference.problem import bind
 from cksl._inference.result import Result
@@ -100,6 +102,9 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
         self.unlabeled = unlabeled
         self.warm_start = warm_start
         self.verbose = verbose
+
+    def _spec(self) -> KernelSpec:
+        return replace(super()._spec(), normalize=self.alpha_u == "auto")
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         pair, reg = (self.alpha_l, self.alpha_u), 1.0 if isinstance(self.reg, str) else self.reg

@@ -11,7 +11,7 @@ import numpy as np
 from cksl._geometry.base import Geometry
 from cksl._geometry.checks import are_distances
 from cksl._geometry.kernels import LINEAR_KERNELS, Kernel, fit_kernel, suits_float32
-from cksl._geometry.knn import NeighborGraph
+from cksl._geometry.graphs import GivenGraph, NeighborGraph
 from cksl._geometry.linear import Dual, MatrixFree
 from cksl._geometry.low_rank import Coordinates, LowRank, Nystrom, low_rank_size
 from cksl._geometry.nodes import Nodes
@@ -43,6 +43,7 @@ class KernelSpec:
     random_state: Any = 0
     pairwise: bool = False  # whether the method needs the affinity of every pair, as Laplacians do
     rough: bool = False  # whether the method can make do with a kernel matrix in float32
+    normalize: bool = False  # whether to divide a sparse "precomputed" graph by its degrees
 
     @property
     def takes_rows_as_given(self) -> bool:
@@ -81,7 +82,9 @@ class KernelSpec:
     def build_pairwise(self, nodes: Nodes, out: Array | None = None) -> Pairwise:
         """The geometry that stores every affinity. ``out`` is n × n memory that it may use."""
         if self.kernel == "precomputed":
-            return Precomputed.build(nodes)
+            table = nodes.table
+            graph = self.normalize and table.sparse and table.take(slice(None)).min() >= 0
+            return (GivenGraph if graph else Precomputed).build(nodes)
         if self.kernel == "knn":
             return NeighborGraph.build(nodes, self.n_neighbors)
         kernel, shared = self._fit_kernel(nodes)

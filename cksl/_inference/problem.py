@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from cksl._geometry.base import Geometry
-from cksl._geometry.knn import NeighborGraph
+from cksl._geometry.graphs import NormalizedGraph
 from cksl._geometry.low_rank import LowRank
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import Pairwise, Precomputed
@@ -94,7 +94,7 @@ def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:
 
     If the caller is ``choosing`` parameters, enough labels stay apart to be held out.
     """
-    if isinstance(geometry, NeighborGraph):
+    if isinstance(geometry, NormalizedGraph):
         graph = bind_graph(geometry, labels)
         # Centered on the label counts, a common class's targets would vanish beside the
         # degree-weighted mean that this kernel removes.

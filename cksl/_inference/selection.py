@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cksl._geometry.base import Geometry
-from cksl._geometry.knn import NeighborGraph
+from cksl._geometry.graphs import NormalizedGraph
 from cksl._geometry.low_rank import LowRank
 from cksl._inference.leave_one_out import LEAST_PRECISION, held_out
 from cksl._inference.mixture import fit_mixture
@@ -127,7 +127,7 @@ def _long_graph_alpha(geometry: Geometry, order: int) -> float | None:
     Labels cross such a graph only if α is as near the top eigenvalue as the trivial one, 1, is.
     """
     gap = 1 - geometry.spectrum[1]
-    if isinstance(geometry, NeighborGraph) and gap < _GRAPH_GAP:
+    if isinstance(geometry, NormalizedGraph) and gap < _GRAPH_GAP:
         return 1 + max(gap, 1e-6 ** (1 / order))
     return None
 

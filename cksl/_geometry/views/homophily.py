@@ -9,7 +9,7 @@
 import numpy as np
 
 from cksl._input.rows import squared_norms
-from cksl._linalg.operators.graph import Graph
+from cksl._linalg.operators.graph import Graph, inverse_roots
 from cksl._types import Array
 
 NO_HOMOPHILY = {"likeness": 0.0, "evident": 0.0, "direct": 0.0}
@@ -20,7 +20,7 @@ _DEVIATIONS = 4  # this far above chance is halfway to evident
 def homophily(graph: Graph, rows: Array) -> dict[str, float]:
     """The traits of a graph without loops, whose nodes have these centered features."""
     root = np.sqrt(graph.cast(graph.degrees()))
-    step = graph.rescaled(1 / np.where(root > 0, root, 1))
+    step = graph.rescaled(inverse_roots(root**2))
     rows = rows - np.outer(root, root @ rows / (root @ root))  # any graph preserves this part
     norms, moved = squared_norms(rows).astype(np.float64), step.product(rows)
     total, squares = norms.sum(), np.square(step.matrix.data, dtype=np.float64)

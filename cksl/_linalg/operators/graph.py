@@ -95,8 +95,12 @@ class Graph(Affinities):
 
 def normalized(graph: Affinities) -> Centered:
     """D^−½ W D^−½ without its trivial eigenvector √d: a graph's form of centering."""
-    root = np.sqrt(graph.degrees())
-    return Centered(graph.rescaled(1 / root), root)
+    return Centered(graph.rescaled(inverse_roots(graph.degrees())), np.sqrt(graph.degrees()))
+
+
+def inverse_roots(degrees: Array) -> Array:
+    """D^−½, with 0 for a node that has no edge."""
+    return np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0)
 
 
 def edge_weights(squares: Array, indices: Array | None = None) -> Array:
