@@ -13,7 +13,7 @@ from cksl._types import Array
 # Columns with no gap so far get the median of a sample, small enough not to slow a wide fit.
 _SAMPLE_VALUES, _SAMPLE_ROWS = 2**19, (31, 255)
 _TESTED_ROWS = 4096  # enough to find a correlation of 0.1
-_TESTED_COLUMNS = 16
+_TESTED_COLUMNS = 64
 _MOST_FLAGS = 4  # more would outweigh the values of a table that has gaps all over
 _FEW_COLUMNS = 4
 _RARE = 0.02  # standardized, the indicator of rarer gaps would make outliers of their rows
@@ -96,7 +96,9 @@ def _telling(numbers: Array, rows: Array, fills: Array, gaps: Array) -> Array:
     for i in np.flatnonzero(depends | stands_out).tolist():
         if max(correlations[i, k:].max(), correlations[i, chosen].max(initial=0)) < _REDUNDANT:
             chosen.append(i)
-    return np.sort(most[chosen[:_MOST_FLAGS]])
+    # Gaps that go together are a pattern, as of the tests that a doctor orders, and all count.
+    together = correlations[:, :k].max(axis=1) * len(sample) ** 0.5 > _SIGNIFICANT
+    return np.sort(most[[i for j, i in enumerate(chosen) if j < _MOST_FLAGS or together[i]]])
 
 
 def _typical(values: Array) -> Array:

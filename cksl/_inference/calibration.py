@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.mixture import Mixture, fit_mixture
-from cksl._inference.score_sample import ScoreSample
+from cksl._inference.score_sample import MANY_TIES, ScoreSample, tied
 from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
 from cksl._inference.unmasking import fit_unmasking
 from cksl._input.rows import softmax
@@ -82,6 +82,8 @@ class Calibration:
             "plenty": math.log(min(len(own.held_out.codes) + 1, 100 * k) / (4 * k * k)) / 2,
             "known": float(prior is not None),
             "matched": math.tanh(expected @ np.log(k * self.mixture.sizes + 0.01) / 4),
+            "tied": tied(sample.ties),
+            "few": 100 / (100 + len(scores)),
             "given": float(sample.given_graph),
             "apart": max(sample.placement.apart, 0) if sample.placement else 0,
         }
@@ -149,7 +151,9 @@ def _squashed(
 
     def mixture_of(own: ScoreSample) -> Mixture:
         scores, weights = own.population
-        return fit_mixture(own.scaled(scores), weights, own.scaled(own.labeled), own.codes)
+        found = fit_mixture(own.scaled(scores), weights, own.scaled(own.labeled), own.codes)
+        # A few distinct rows have gaps between them wherever the classes part.
+        return found._replace(doubt=max(found.doubt, min(sample.ties, MANY_TIES)))
 
     if radius is None:
         return None, sample, mixture_of(sample)

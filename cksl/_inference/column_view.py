@@ -27,7 +27,9 @@ from cksl._types import Array, Rows
 FILTERS = {"even": (0.25, 3.0), "selective": (1.5, 0.1)}  # (the power, noise)
 KEPT_COLUMNS = 48
 _SPREAD_HANDICAP = 3  # times what chance gives, since classes differ in their means more often
-WIDEST = 2048  # longer rows are text or pixels, where no single column says much
+_SHORTLIST = 2048  # of more columns, only those that look best get weights that hold a label out
+_SCREENED_VALUES = 2**22  # of the labeled rows; the first of those choose the shortlist
+_WORDS = 0.1  # long rows that are less full than this are text, where no single column says much
 
 
 @saved
@@ -83,23 +85,24 @@ class ColumnView(View):
         self, table: Table, space: Space, labeled: Array, codes: Array, judged: int
     ) -> None:
         self.table, self.labeled = table, labeled
-        self.z = table.take(labeled, ColumnPicker.of(space, np.arange(table.p)))
+        columns = _shortlist(table, space, labeled, codes)
+        self.z = table.take(labeled, ColumnPicker.of(space, columns))
         relevance = _relevance(self.z, codes, judged)
         weights = [_column_weights(relevance, power) for power, _ in FILTERS.values()]
         self.left_out = [own[1:].astype(self.z.dtype) for own in weights]
         kept = np.flatnonzero(weights[0][0]) if weights[0][0].any() else np.arange(1)
-        self.picker = ColumnPicker.of(space, kept)
+        self.kept, self.picker = kept, ColumnPicker.of(space, columns[kept])
         self.column_weights = np.array([own[0, kept] for own in weights], self.z.dtype, order="C")
 
     def _centers(self, nodes: Array) -> Array:
-        """Some labeled nodes, with a row for each column of the table."""
+        """Some labeled nodes, with a row for each column of the shortlist."""
         order = np.argsort(self.labeled)
         return self.z[order[np.searchsorted(self.labeled[order], nodes)]].T.copy()
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
         nodes, averaging = support(sources, self.z.dtype)
         centers, judged = self._centers(nodes), len(self.left_out[0])
-        picked, average = centers[self.picker.columns], SparseProduct(averaging)
+        picked, average = centers[self.kept], SparseProduct(averaging)
         others = np.concatenate([picked.T, self.table.take(probes[judged:], self.picker)])
 
         def kernel(z: Array, weights: Array, centers: Array) -> Array:
@@ -122,11 +125,27 @@ class ColumnView(View):
         dtype = self.z.dtype
         nodes, averaging = support(sources, dtype)
         at_centers = np.array([averaging.T @ weights[name] for name in FILTERS], dtype)
-        centers = self._centers(nodes)[self.picker.columns]
+        centers = self._centers(nodes)[self.kept]
         predictor = ColumnPredictor(
             self.picker, centers, self.column_weights, at_centers, offset.astype(dtype)
         )
         return predictor, self.table.map(predictor, predictor.block, "scores")
+
+
+def has_telling_columns(table: Table, labeled: Array) -> bool:
+    """Whether the view is worth its cost."""
+    return table.p <= _SHORTLIST or (table.take(labeled[:32]) != 0).mean() > _WORDS
+
+
+def _shortlist(table: Table, space: Space, labeled: Array, codes: Array) -> Array:
+    """The rising positions of the columns that could earn a weight."""
+    columns = np.arange(table.p)
+    if table.p <= _SHORTLIST:
+        return columns
+    count = max(_SCREENED_VALUES // table.p, 2)
+    z = table.take(labeled[:count], ColumnPicker.of(space, columns))
+    relevance = _relevance(z, np.unique(codes[:count], return_inverse=True)[1], 0)[0]
+    return np.sort(np.argpartition(-relevance, _SHORTLIST)[:_SHORTLIST])
 
 
 def _laplace(z: Array, weights: Array, centers: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from cksl._geometry.predictors import NeighborPredictor, Predictor, SumPredictor
 from cksl._geometry.views.base import View
 from cksl._geometry.views.build import Views
+from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.linked import EDGE_VIEWS
 from cksl._geometry.views.spaces import Space
 from cksl._inference import column_view, defaults
@@ -20,12 +21,14 @@ from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, Result
 from cksl._inference.self_training import Discriminant, weight_of
 from cksl._inference.weights import Merits
 from cksl._input.labels import Labels
+from cksl._runtime.sampling import noise
 from cksl._runtime.threads import parallel_map
 from cksl._types import Array
 
 _KERNEL_LABELS = 4096  # their columns cost about as much as a neighbor graph of 70,000 rows
 _NEGLIGIBLE = 0.015  # a view with less weight is dropped
 _HEEDED = 1 / 3  # the weight from which a given graph shapes the scores
+_ISLAND_AXES, _ISLAND_DISTANCE = 8, 3  # beside scores of size 1
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
 
 
@@ -65,12 +68,15 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
 
     predictors, terms = zip(*each(extensions), strict=True)
     scores = sum(terms[1:], terms[0])
+    layout = views.coordinates
+    if layout is None:
+        layout = _with_islands(scores, views.by_name["graph"], probes.labeled)
     result = Result(
         nodes.matching(scores, probes.labeled, _sum_of(predictors)),
         nodes,
         scores,
         _unreached(views, probes.labeled),
-        views.coordinates,
+        layout,
         held_out,
         views.layout,
         given_graph=by_edges,
@@ -85,7 +91,7 @@ def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callab
     """The task of regressing on each view, the one that the labels shape among them."""
     by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
-    if views.standardized is not None and table.p <= column_view.WIDEST:
+    if views.standardized is not None and column_view.has_telling_columns(table, probes.labeled):
         assert isinstance(views.standardized.space, Space)
         labels = probes.labeled[:most], probes.codes[:most], probes.judged
         by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)
@@ -144,6 +150,14 @@ def _unreached(views: Views, labeled: Array) -> int:
         return 0
     reached = [view.reached(labeled) for view in views.by_name.values() if view.spreads]
     return views.nodes.count_rows(~np.any(reached, axis=0))
+
+
+def _with_islands(scores: Array, graph: View, labeled: Array) -> Array:
+    """A layout for a bare graph: the scores, and a far place for each component with no label."""
+    assert isinstance(graph, GraphView)
+    places = noise(graph.components.max() + 1, _ISLAND_AXES)[graph.components]
+    places *= _ISLAND_DISTANCE * ~graph.reached(labeled)[:, None]
+    return np.hstack([scores, places], dtype=np.float32) if places.any() else scores
 
 
 def _sum_of(predictors: tuple[Predictor, ...]) -> SumPredictor:

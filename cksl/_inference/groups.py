@@ -16,8 +16,8 @@ from cksl._types import Array
 _LEAST_GROUPS = 2  # for each class, so that one can be left out
 
 
-def _ranks(codes: Array) -> Array:
-    """How many earlier labels have the same class."""
+def ranks_within(codes: Array) -> Array:
+    """For each code, how many earlier ones equal it."""
     order = np.argsort(codes, kind="stable")
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
@@ -27,7 +27,7 @@ def _ranks(codes: Array) -> Array:
 def fair_order(codes: Array, rng: np.random.Generator) -> Array:
     """A random order of the labels whose every prefix, past the first few, has all the classes."""
     order = rng.permutation(len(codes))
-    return order[np.argsort(np.minimum(_ranks(codes[order]), _LEAST_GROUPS), kind="stable")]
+    return order[np.argsort(np.minimum(ranks_within(codes[order]), _LEAST_GROUPS), kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Groups:
         """Deal each class's labels into its share of about ``limit`` groups, among n nodes."""
         counts = np.bincount(codes)
         sizes = np.minimum(np.maximum(limit * counts // len(codes), _LEAST_GROUPS), counts)
-        member = (np.cumsum(sizes) - sizes)[codes] + _ranks(codes) % sizes[codes]
+        member = (np.cumsum(sizes) - sizes)[codes] + ranks_within(codes) % sizes[codes]
         weights = 1 / np.bincount(member)[member]
         averaging = sparse.csr_array((weights, (member, nodes)), shape=(sizes.sum(), n))
         return cls(member, np.repeat(np.arange(len(counts)), sizes), averaging)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.scaling import Points
-from cksl._inference.groups import fair_order
+from cksl._inference.groups import fair_order, ranks_within
 from cksl._inference.repeats import first_repeats
 from cksl._inference.result import HeldOut
 from cksl._input.labels import Labels
@@ -14,12 +14,13 @@ from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
 _SAMPLE_NODES = 2048  # enough for the spread and separation of a candidate's scores
+_SURPLUS = 3  # a node may have this many times its share of the labels, as of a rare class
 _JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
 
 
 @dataclass(frozen=True)
 class Probes:
-    """Each distinct label's node, code and row, in ``fair_order``, and a ``sample`` of nodes."""
+    """Each label's node, code and row, in ``fair_order``, and a ``sample``. Nodes may repeat."""
 
     labeled: Array
     codes: Array
@@ -51,37 +52,45 @@ class Probes:
 def pick_probes(
     nodes: Nodes, labels: Labels, coordinates: Array | None, rng: np.random.Generator
 ) -> Probes:
-    """If few nodes are unlabeled, the sample is of them all.
+    """The sample is of the unlabeled rows' nodes, or of all the rows' if few are unlabeled.
 
     ``coordinates`` has those of the rows, by which repeats are found.
     """
-    labeled, n = nodes.of(labels.rows), len(nodes)
-    unlabeled, first = np.delete(np.arange(n), labeled), _distinct(labeled, labels.codes)
+    labeled, codes, n = nodes.of(labels.rows), labels.codes, len(nodes)
+    others = np.delete(nodes.of(), labels.rows)
+    others = others[others >= 0]
+    # Where rows coincide by chance, as small counts do, a node has many unlabeled rows as well, and
+    # each of its labels is news. Labels beyond that are copies of one record.
+    by_chance = np.bincount(others, minlength=n) * (len(labeled) / max(len(others), 1))
+    kept, leaders = _independent(labeled, codes, 1 + _SURPLUS * by_chance)
     repeats = None
     if coordinates is not None:
 
         def points_of(some: Array) -> Points:
             return Points.of(coordinates[nodes.table.original(some)])
 
-        leaders = first[first_repeats(points_of, labeled[first], labels.codes[first], unlabeled)]
-        first, repeats = first[leaders == first], first[leaders != first]
-    order = first[fair_order(labels.codes[first], rng)]
-    population = unlabeled if 4 * len(unlabeled) > max(n, 40) else np.arange(n)
-    sample = population[at_random(len(population), _SAMPLE_NODES, rng)]
-    return Probes(labeled[order], labels.codes[order], labels.rows[order], sample, repeats)
+        distinct, unlabeled = np.unique(leaders), np.delete(np.arange(n), labeled)
+        first = distinct[first_repeats(points_of, labeled[distinct], codes[distinct], unlabeled)]
+        stays = np.isin(leaders, first)
+        kept, repeats = kept[stays], kept[~stays]
+    order = kept[fair_order(codes[kept], rng)]
+    if 4 * len(others) <= max(nodes.whole.n, 40):
+        others = np.sort(np.concatenate([others, labeled]))
+    sample = others[at_random(len(others), _SAMPLE_NODES, rng)]
+    return Probes(labeled[order], codes[order], labels.rows[order], sample, repeats)
 
 
-def _distinct(nodes: Array, codes: Array) -> Array:
-    """The position of one label for each node and class, less those outvoted at their node.
+def _independent(nodes: Array, codes: Array, most: Array) -> tuple[Array, Array]:
+    """The positions of the labels to keep, and for each that of the first with its node and class.
 
-    Counted once each, a stray label would weigh as much as fifty others on the same node. A class
-    that is outvoted everywhere keeps its labels.
+    A node keeps about ``most``, in proportion to its classes' votes. So a stray label goes, where
+    fifty copies count as one. A class that is outvoted everywhere keeps a label at each node.
     """
-    _, first, votes = np.unique(
-        nodes * (codes.max() + 1) + codes, return_index=True, return_counts=True
-    )
-    nodes, codes = nodes[first], codes[first]
-    most = np.zeros(nodes.max() + 1, votes.dtype)
-    np.maximum.at(most, nodes, votes)
-    leads = votes == most[nodes]
-    return first[leads | ~np.isin(codes, codes[leads])]
+    _, first, pair, votes = np.unique(nodes * (codes.max() + 1) + codes, True, True, True)
+    highest = np.zeros(len(most), votes.dtype)
+    np.maximum.at(highest, nodes[first], votes)
+    leads = votes[pair] == highest[nodes]
+    allowed = np.rint(most[nodes] * votes[pair] / np.bincount(nodes)[nodes])
+    allowed = np.maximum(allowed, leads | ~np.isin(codes, codes[leads]))
+    kept = np.flatnonzero(ranks_within(pair) < allowed)
+    return kept, first[pair[kept]]

@@ -10,13 +10,14 @@ import numpy as np
 from cksl._inference.placement import Placement
 from cksl._inference.result import HeldOut, Result
 from cksl._input.labels import Labels
-from cksl._runtime.sampling import at_random, evenly
+from cksl._runtime.sampling import at_random, evenly, tie_rate
 from cksl._types import Array
 
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
 _FITTED, _FITTED_PER_CLASS = 2048, 20  # more rows would hardly move the decision
 _COMPARED = 256  # rows, and as many labels, whose distances are compared
 ENOUGH_PER_CLASS = 25  # with fewer unlabeled rows than this, the labeled ones help out
+MANY_TIES = 0.1  # as among ten distinct rows
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class ScoreSample:
     counts: Array  # of all the labels in each class
     held_out: HeldOut
     columns: int  # of X
+    ties: float  # the chance that two unlabeled rows score alike, as equal rows do
     placement: Placement | None  # of the labels, if the rows have a layout
     given_graph: bool = False
     blended: bool = False
@@ -110,7 +112,7 @@ def sample_scores(
     unlabeled = len(some) + evenly(sizes[len(some) :], most)
     labeled = evenly(sizes[: len(some)], _FITTED, codes)
     others, known = (own[evenly(sizes[own], _COMPARED)] for own in (unlabeled, labeled))
-    layout = result.layout
+    layout = result.layout if result.place else None  # a bare graph's is made of the scores
     return ScoreSample(
         rows[unlabeled],
         scores[unlabeled].astype(np.float64, copy=False),
@@ -119,10 +121,16 @@ def sample_scores(
         np.bincount(labels.codes),
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
+        tie_rate(scores[unlabeled, 0]),
         None if layout is None else Placement.of(layout[rows[known]], layout[rows[others]]),
         result.given_graph,
         result.blended,
     )
+
+
+def tied(ties: float) -> float:
+    """A trait from 0, if all the rows differ, to 1, if they have ``MANY_TIES``."""
+    return min(ties / MANY_TIES, 1) ** 0.5
 
 
 def _with_every_class(codes: Array) -> Array:

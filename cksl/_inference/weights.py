@@ -18,7 +18,9 @@ from scipy.special import softmax
 from cksl._geometry.views.build import Views
 from cksl._inference.candidates import Candidate
 from cksl._inference.probes import Probes
+from cksl._inference.score_sample import tied
 from cksl._inference.selector import Selector
+from cksl._runtime.sampling import tie_rate
 from cksl._types import Array
 
 MOST_SEPARATION = 0.99
@@ -63,6 +65,7 @@ class Merits:
             "columns": math.log(min(views.nodes.table.p, 1000) / 100) / 2,
             "rows": math.log(min(max(len(views.nodes), 500), 10_000) / 1500) / 2,
             "narrow": 2 / max(views.dimensions, 2),
+            "tied": tied(tie_rate(probes.sample)),
             "untested": float(not usable.any()),
             **(views.graph_traits or {}),
         }

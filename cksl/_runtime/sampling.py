@@ -36,3 +36,9 @@ def evenly(keys: Array, count: int, groups: Array | None = None) -> Array:
         return np.argsort(keys)[(2 * np.arange(count) + 1) * n // (2 * count)]
     members = np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1])
     return np.concatenate([own[evenly(keys[own], -(-count * len(own) // n))] for own in members])
+
+
+def tie_rate(values: Array) -> float:
+    """The chance that two of the values, drawn at random, are equal."""
+    counts = np.unique(values, return_counts=True)[1]
+    return float(counts @ (counts - 1)) / max(len(values) ** 2, 1)

@@ -24,6 +24,7 @@ ROWS_PER_AXIS = 8
 POWER = 0.75  # of the variances that divide; a half would just whiten the differences
 GLOBAL_RIDGE, LOCAL_RIDGE = 0.003, 0.05  # in mean variances, so that no axis grows without bound
 INDICATOR_NOISE = 8  # in its own variances; the numbers beside it then shape the metric
+_FLAT_RUN, _FAINT = 12, 0.05  # noise is so many alike components, this far under the first
 _SAMPLE = 1024
 _SHELLS = 4  # in each standard deviation of the rows' lengths
 
@@ -42,7 +43,9 @@ def local_components(
     noise = INDICATOR_NOISE * loadings.T * (np.square(loadings) @ variances) @ loadings
     axes = np.diag((variances + GLOBAL_RIDGE * variances.mean()) ** -0.5)
     # Whitened in nearly as many dimensions as there are rows, all rows would be equally far apart.
-    axes = axes[:, : max(len(sample) // ROWS_PER_AXIS, 2)]
+    # A floor of noise would be lifted until it hid the rest.
+    count = min(len(sample) // ROWS_PER_AXIS, _above_noise(principal, len(sample)))
+    axes = axes[:, : max(count, 2)]
     for _ in range(ROUNDS):
         scatter = _local_scatter(sample @ axes.astype(sample.dtype))
         values, turn = eigh(scatter + axes.T @ noise @ axes)
@@ -55,6 +58,17 @@ def local_components(
     last = softly_about(mean @ axes, variances, keep_lengths=not principal.space.last.unit)
     local = Components(principal.space, principal.axes @ axes, variances, variances.sum(), last)
     return local, last(coordinates @ axes)
+
+
+def _above_noise(principal: Components, rows: int) -> int:
+    """How many components come before a floor of white noise, or all if there is no such floor."""
+    variances = principal.variances
+    # Sampling alone sets the eigenvalues of white noise this far apart (Marchenko and Pastur).
+    step = 8 / np.sqrt(len(principal.axes) * rows)
+    flat = variances[:-_FLAT_RUN] < (1 + _FLAT_RUN * step) * variances[_FLAT_RUN:]
+    faint = variances[:-_FLAT_RUN] < _FAINT * variances[0]
+    floor = np.flatnonzero(flat & faint)
+    return int(floor[0]) if len(floor) else len(variances)
 
 
 def _sample(z: Array) -> Array:
