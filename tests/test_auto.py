@@ -145,7 +145,7 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
     views = build.build_views(Nodes(Table(DIGITS[:60])), rng)
 
     def weights(codes):
-        probes = Probes(np.arange(10), codes, np.arange(10), np.arange(10, 60))
+        probes = Probes(np.arange(10), codes, np.arange(10), *[np.arange(10, 60)] * 2)
         merits = Merits.of(candidates, probes, views)
         settings = dict.fromkeys(defaults.TABLES["weights"], 0)
         return merits.weights(settings | {"hits": 1})

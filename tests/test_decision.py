@@ -186,7 +186,7 @@ def test_shares_on_a_given_graph_stay_near_those_of_the_labels_or_of_the_largest
     scores, codes = np.eye(3)[np.repeat([0, 1, 2], [100, 60, 40])] - 1 / 3, np.arange(6) % 3
     none = HeldOut(scores[:0], codes[:0], codes[:0])
     sample = ScoreSample(
-        None, scores, scores[[0, 100, 160] * 2], codes, np.full(3, 2), none, 1, None
+        None, scores, scores[[0, 100, 160] * 2], codes, np.full(3, 2), none, 1, 0, None
     )
     wild = dict.fromkeys(defaults.TABLES["decision, views"], 0) | {"wins": -9, "trust": -30}
 

@@ -74,13 +74,9 @@ def test_other_settings(model):
 def test_graphs(cls, kernel):
     X, y, _ = mixture(300, per_class=30)
     W, model = knn_graph(X), cls(kernel=kernel)
-    if kernel == "knn":
-        root = np.sqrt(W.sum(1))
-        K = W / np.outer(root, root) - np.outer(root, root) / W.sum()
-        held_out = assert_matches_refits(model, X, y, K, 0.02, scale=1 / root[:, None])
-    else:
-        K = W - W.mean(0) - W.mean(0)[:, None] + W.mean()
-        held_out = assert_matches_refits(model, sparse.csr_array(W), y, K, 0.02)
+    root, given = np.sqrt(W.sum(1)), X if kernel == "knn" else sparse.csr_array(W)
+    K = W / np.outer(root, root) - np.outer(root, root) / W.sum()
+    held_out = assert_matches_refits(model, given, y, K, 0.02, scale=1 / root[:, None])
     assert len(held_out.codes) == module._MOST_SOLVED
 
 

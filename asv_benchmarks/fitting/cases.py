@@ -26,6 +26,8 @@ SOURCES = [*(f"large {name}" for name in _LARGE), *wide.KINDS, *derived.TASKS, *
 # For each source: the number of cases of a situation, and what they weigh together.
 _SITUATIONS = {
     "other shares": (4, 0.25),
+    "few rows": (3, 0.2),
+    "coarse columns": (4, 0.2),
     "one label": (3, 0.15),
     "arbitrary counts": (2, 0.06),
     "some classes": (2, 0.08),

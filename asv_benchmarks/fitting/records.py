@@ -206,8 +206,7 @@ def fits(source: str, models: list) -> Iterator[Fit]:
 def blend_records(table: str, made: Iterable[Fit], kind: type = WeightsRecord) -> Iterator[Record]:
     """The records for "self-training", or else those of the candidates, which are of some kind."""
     for case, weight, calls in made:
-        (nodes, *_), probes = calls["pick_probes"]
-        rows = nodes.rows()[probes.sample]
+        rows = calls["pick_probes"][1].sample_rows
         kept = np.flatnonzero((case.truth[rows] >= 0) & (case.y[rows] < 0))
         kept = np.random.default_rng(0).permutation(kept)[: _rows_for(case.y.max() + 1)]
         about = (case.source, case.situation, case.budget, weight, case.truth[rows[kept]])

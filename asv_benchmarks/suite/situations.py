@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
+from sklearn.feature_selection import f_classif
 from sklearn.neighbors import NearestNeighbors
 
 import cksl
@@ -33,6 +34,30 @@ def other_shares(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
     budget = max(min(budget, len(y) // (4 * len(classes))), 1)
     equal = rng.random() < 0.3 and budget < np.bincount(y).min() / 2
     return X[rows], y, (by_class if equal else at_random)(y, budget, rng)
+
+
+def few_rows(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A table of one or two hundred rows, with at least six in each class."""
+    counts = np.maximum(np.bincount(y) * rng.choice([100, 200]) // len(y), 6)
+    rows = by_class(y, counts, rng)
+    budget = min(budget, len(rows) // (2 * len(counts)))
+    equal = rng.random() < 0.3 and budget <= counts.min() / 2
+    return X[rows], y[rows], (by_class if equal else at_random)(y[rows], budget, rng)
+
+
+def coarse_columns(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """A few telling columns, cut into two or three levels, so that most rows have many equals."""
+    telling = np.argsort(-np.nan_to_num(f_classif(X, y)[0]))[:10]
+    columns = X[:, rng.permutation(telling)[: rng.integers(3, 7)]]
+    ranks = rankdata(columns.toarray() if sparse.issparse(X) else columns, axis=0) / len(y)
+    cuts = rng.uniform(0.4, 0.95, (rng.integers(1, 3), 1, ranks.shape[1]))
+    equal = rng.random() < 0.3 and budget < np.bincount(y).min() / 2
+    levels = (ranks > cuts).sum(axis=0, dtype=np.float64)
+    return (
+        levels if levels.std(axis=0).any() else ranks,
+        y,
+        (by_class if equal else at_random)(y, budget, rng),
+    )
 
 
 def one_label(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
@@ -123,6 +148,8 @@ SITUATIONS: dict[str, Callable[..., Made]] = {
     function.__name__.replace("_", " "): function
     for function in (
         other_shares,
+        few_rows,
+        coarse_columns,
         one_label,
         arbitrary_counts,
         some_classes,

@@ -100,7 +100,7 @@ class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
         alpha: Any = self.alpha
         tame = self.order == 1 and (alpha == "auto" or alpha >= 1 + GAPS[0])
         rough = tame and self.tol == self.solver == "auto"
-        return replace(super()._spec(), rough=rough, normalize=alpha == "auto")
+        return replace(super()._spec(), rough=rough).normalized_if(alpha == "auto")
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         alpha: Any = self.alpha

@@ -1,6 +1,5 @@
 """The QLDS classifier."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -104,7 +103,7 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
         self.verbose = verbose
 
     def _spec(self) -> KernelSpec:
-        return replace(super()._spec(), normalize=self.alpha_u == "auto")
+        return super()._spec().normalized_if(self.alpha_u == "auto")
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         pair, reg = (self.alpha_l, self.alpha_u), 1.0 if isinstance(self.reg, str) else self.reg

@@ -3,15 +3,15 @@
 To add a geometry, subclass ``base.Geometry`` and give it a branch in ``KernelSpec.build``.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from cksl._geometry.base import Geometry
 from cksl._geometry.checks import are_distances
-from cksl._geometry.kernels import LINEAR_KERNELS, Kernel, fit_kernel, suits_float32
 from cksl._geometry.graphs import GivenGraph, NeighborGraph
+from cksl._geometry.kernels import LINEAR_KERNELS, Kernel, fit_kernel, suits_float32
 from cksl._geometry.linear import Dual, MatrixFree
 from cksl._geometry.low_rank import Coordinates, LowRank, Nystrom, low_rank_size
 from cksl._geometry.nodes import Nodes
@@ -49,6 +49,10 @@ class KernelSpec:
     def takes_rows_as_given(self) -> bool:
         """Whether the affinities are the user's own, so that we cannot tell what a column means."""
         return self.kernel == "precomputed" or callable(self.kernel)
+
+    def normalized_if(self, choosing: bool) -> Self:
+        """A given graph is normalized unless the user sets the parameter that scales with it."""
+        return replace(self, normalize=choosing and self.kernel == "precomputed")
 
     def nodes(self, table: Table, labeled: Array) -> Nodes:
         """The rows to work on. A table that the kernel cannot take is refused before it is read."""

@@ -53,7 +53,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
 
     taught, extensions = 0.0, []
     if views.layout is not None:
-        discriminant = Discriminant(views, nodes.table.original(probes.sample), blend)
+        discriminant = Discriminant(views, probes.sample_rows, blend)
         traits = discriminant.traits(held_out, dict(zip(candidates, flat, strict=True)))
         taught = weight_of(defaults.settings("self-training", merits.traits | traits))
         if taught := taught * (taught >= _NEGLIGIBLE):

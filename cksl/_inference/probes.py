@@ -13,19 +13,20 @@ from cksl._input.labels import Labels
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
-_SAMPLE_NODES = 2048  # enough for the spread and separation of a candidate's scores
+_SAMPLE_ROWS = 2048  # enough for the spread and separation of a candidate's scores
 _SURPLUS = 3  # a node may have this many times its share of the labels, as of a rare class
 _JUDGED_LABELS = 1024  # enough to tell accuracy to within two points or so
 
 
 @dataclass(frozen=True)
 class Probes:
-    """Each label's node, code and row, in ``fair_order``, and a ``sample``. Nodes may repeat."""
+    """Each label's node, code and row, in ``fair_order``, and the nodes of a sample of rows."""
 
     labeled: Array
     codes: Array
     rows: Array
     sample: Array
+    sample_rows: Array
     repeats: Array | None = None  # positions of the labels that a repeat stands for
 
     @property
@@ -52,16 +53,16 @@ class Probes:
 def pick_probes(
     nodes: Nodes, labels: Labels, coordinates: Array | None, rng: np.random.Generator
 ) -> Probes:
-    """The sample is of the unlabeled rows' nodes, or of all the rows' if few are unlabeled.
+    """If few rows are unlabeled, the sample is of them all.
 
     ``coordinates`` has those of the rows, by which repeats are found.
     """
-    labeled, codes, n = nodes.of(labels.rows), labels.codes, len(nodes)
-    others = np.delete(nodes.of(), labels.rows)
-    others = others[others >= 0]
+    node_of, codes, n = nodes.of(), labels.codes, len(nodes)
+    inliers, labeled = np.flatnonzero(node_of >= 0), node_of[labels.rows]
+    others = np.delete(inliers, np.searchsorted(inliers, labels.rows))
     # Where rows coincide by chance, as small counts do, a node has many unlabeled rows as well, and
     # each of its labels is news. Labels beyond that are copies of one record.
-    by_chance = np.bincount(others, minlength=n) * (len(labeled) / max(len(others), 1))
+    by_chance = np.bincount(node_of[others], minlength=n) * (len(labeled) / max(len(others), 1))
     kept, leaders = _independent(labeled, codes, 1 + _SURPLUS * by_chance)
     repeats = None
     if coordinates is not None:
@@ -74,10 +75,10 @@ def pick_probes(
         stays = np.isin(leaders, first)
         kept, repeats = kept[stays], kept[~stays]
     order = kept[fair_order(codes[kept], rng)]
-    if 4 * len(others) <= max(nodes.whole.n, 40):
-        others = np.sort(np.concatenate([others, labeled]))
-    sample = others[at_random(len(others), _SAMPLE_NODES, rng)]
-    return Probes(labeled[order], codes[order], labels.rows[order], sample, repeats)
+    population = others if 4 * len(others) > max(len(inliers), 40) else inliers
+    sample = population[at_random(len(population), _SAMPLE_ROWS, rng)]
+    known = labeled[order], codes[order], labels.rows[order]
+    return Probes(*known, node_of[sample], sample, repeats)
 
 
 def _independent(nodes: Array, codes: Array, most: Array) -> tuple[Array, Array]:

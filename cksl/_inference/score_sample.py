@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from cksl._geometry.predictors import hash_rows
 from cksl._inference.placement import Placement
 from cksl._inference.result import HeldOut, Result
 from cksl._input.labels import Labels
@@ -31,7 +32,7 @@ class ScoreSample:
     counts: Array  # of all the labels in each class
     held_out: HeldOut
     columns: int  # of X
-    ties: float  # the chance that two unlabeled rows score alike, as equal rows do
+    ties: float  # the chance that two unlabeled rows are equal
     placement: Placement | None  # of the labels, if the rows have a layout
     given_graph: bool = False
     blended: bool = False
@@ -97,14 +98,14 @@ def sample_scores(
     result: Result, labels: Labels, scores_at: Callable[[Array], Array]
 ) -> ScoreSample:
     """Sample the scores of a result. ``scores_at`` takes rows of X."""
-    inliers, k = result.nodes.inliers, len(labels.classes)
+    nodes, inliers, k = result.nodes, result.nodes.inliers, len(labels.classes)
     rest = inliers.without(inliers.position(labels.rows))
     some = np.delete(np.arange(len(labels.rows)), [] if result.repeats is None else result.repeats)
     some = some[_with_every_class(labels.codes[some])]
     rows = np.concatenate([labels.rows[some], rest.original(at_random(rest.n, _MOST_SCORED))])
     scores = scores_at(rows)
     if result.smoothed is not None:
-        scores[: len(some)] = result.smoothed[result.nodes.of(rows[: len(some)])]
+        scores[: len(some)] = result.smoothed[nodes.of(rows[: len(some)])]
     # Spread by score, the samples are stratified and do not depend on the order of the rows.
     sizes, codes = np.einsum("ij,ij->i", scores, scores), labels.codes[some]
     # Rounding may change which rows those are, so all are taken where that is cheap enough.
@@ -121,7 +122,7 @@ def sample_scores(
         np.bincount(labels.codes),
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
-        tie_rate(scores[unlabeled, 0]),
+        tie_rate(nodes.whole.take(rows[others], hash_rows)) if nodes.has_features else 0,
         None if layout is None else Placement.of(layout[rows[known]], layout[rows[others]]),
         result.given_graph,
         result.blended,

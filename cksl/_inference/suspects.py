@@ -28,7 +28,10 @@ def rank_labels(review: Review, labeled: Array, scores: Array, layout: Array) ->
     _, first, copy_of = np.unique(
         np.c_[scores, codes], axis=0, return_index=True, return_inverse=True
     )
-    copy_of, scores, codes = copy_of.ravel(), scores[first], codes[first]
+    copy_of, row = copy_of.ravel(), np.unique(scores, axis=0, return_inverse=True)[1].ravel()
+    own, everyone = np.bincount(copy_of)[copy_of], np.bincount(row)[row]
+    outvoted = np.log(np.maximum((everyone - own) / own, 1))  # by the labels of equal rows
+    scores, codes = scores[first], codes[first]
     against = np.full(len(first), -np.inf)
     known = -margins(review.decision.logits(review.held_out_scores), review.held_out_codes)
     against[copy_of[held]] = known
@@ -38,7 +41,7 @@ def rank_labels(review: Review, labeled: Array, scores: Array, layout: Array) ->
         seen = -margins(review.decision.logits(scores), codes)
         clues = np.c_[seen, _agreement(layout[first], codes), np.ones(len(codes))]
         against[missing] = clues[missing] @ np.linalg.lstsq(clues[copy_of[held]], known, None)[0]
-    return labeled[np.argsort(-against[copy_of], kind="stable")]
+    return labeled[np.argsort(-against[copy_of] - outvoted, kind="stable")]
 
 
 def _agreement(layout: Array, codes: Array) -> Array:

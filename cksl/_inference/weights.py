@@ -67,6 +67,7 @@ class Merits:
             "narrow": 2 / max(views.dimensions, 2),
             "tied": tied(tie_rate(probes.sample)),
             "untested": float(not usable.any()),
+            "bare": float(views.layout is None),
             **(views.graph_traits or {}),
         }
         return cls(

@@ -94,7 +94,7 @@ def series_cells(series: Any) -> Cells:
 
 
 def _order(series: Any) -> tuple[str, ...]:
-    """Every Enum of polars has an order, so there it says nothing. A level "None" would be a gap."""
+    """Every Enum of polars has an order, which so says nothing. A level "None" would be a gap."""
     import narwhals as nw
 
     if series.implementation.is_polars() or not nw.is_ordered_categorical(series):

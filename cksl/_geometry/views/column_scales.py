@@ -13,11 +13,16 @@ from scipy import sparse
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.summary import Summary
 from cksl._input.rows import column_ends
+from cksl._input.table import Table
+from cksl._runtime.sampling import at_random
 from cksl._runtime.threads import parallel_map
 from cksl._types import Array, Rows
 
 _WIDEST, _MOST_INDICATORS = 4096, 512  # past these, indicators are words and not categories
-_MOST_FILLED = 0.25  # of an indicator's cells may be gaps, which hold its mean; three levels give 1/3
+_COUNTED_ROWS = 64
+_MOST_FILLED = (
+    0.25  # of an indicator's cells may be gaps, which hold its mean; three levels give 1/3
+)
 
 
 @dataclass(frozen=True)
@@ -72,5 +77,14 @@ def _balance(sample: Summary, spreads: Array) -> Array:
         # Only two values give a variance as large as the product of those (Bhatia and Davis).
         indicators = (above * below < 1 / (1 - _MOST_FILLED)) & (spreads < np.inf)
         if np.count_nonzero(indicators) <= _MOST_INDICATORS:
+            unsure = np.flatnonzero(indicators & (above * below > 1.001))
+            indicators[unsure] = _few_values(table, unsure)
             balance[indicators] = 2 / (above + below)[indicators]
     return balance
+
+
+def _few_values(table: Table, columns: Array) -> list[bool]:
+    """Whether each column has three values at most, and is not two tight clusters of numbers."""
+    cells = table.take(at_random(table.n, _COUNTED_ROWS))[:, columns]
+    cells = cells.toarray() if sparse.issparse(cells) else cells
+    return [len(np.unique(own)) <= 3 for own in cells.T]
