@@ -335,3 +335,19 @@ def test_moderately_uneven_weights_stay_as_they_are():
     weights = np.where(np.arange(999) % 3, 0.1, 1)
     path = sparse.diags_array([weights], offsets=[1], format="csr")
     assert read_adjacency(path).diagonal(1) == pytest.approx(weights)
+
+
+def test_suggest_seeks_the_components_that_have_no_label():
+    rng, component = np.random.default_rng(0), np.arange(1200) // 40
+    graph = sparse.csr_array((component == component[:, None]) & (rng.random((1200, 1200)) < 0.1))
+    y = np.where((np.arange(1200) % 40 == 0) & (component < 6), component % 3, -1)
+    picked = component[AutoClassifier().fit(None, y, graph=graph).suggest(12)]
+    assert len(set(picked[picked >= 6])) >= 11
+
+
+def test_a_far_row_is_the_most_novel_beside_a_graph():
+    X, y, graph, _ = network()
+    X[-1] *= 8
+    model = AutoClassifier().fit(X, y, graph=graph)
+    assert model.novelty().argmax() == len(X) - 1
+    assert model.novelty(100 * X[:50]).min() > np.sort(model.novelty())[-2]

@@ -332,3 +332,17 @@ def test_a_few_unlabeled_rows_for_each_class(model, unlabeled):
 def test_each_class_may_be_a_component(model):
     rows, y, truth = blobs((67, 67, 66), labels=3, distance=40)
     assert_array_equal(clone(model).fit_predict(rows, y), truth)
+
+
+@each(SPECTRAL_ESTIMATORS)
+def test_hubs_and_isolated_labels_in_a_precomputed_graph(cls):
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 3
+    pull = rng.pareto(1.5, 1500) + 1
+    chances = np.outer(pull, pull) * np.where(truth == truth[:, None], 1, 0.1)
+    edges = rng.poisson(chances * 6 / chances.sum(axis=1).mean()) * (1 - np.eye(1500))
+    edges[0] = edges[:, 0] = 0
+    graph, y = sparse.csr_array(edges + edges.T), np.where(np.arange(1500) < 45, truth, -1)
+    with pytest.warns(UserWarning, match="components of the graph"):
+        model = cls(kernel="precomputed").fit(graph, y)
+    assert np.mean(model.transduction_ == truth) > 0.9
+    assert model.score(graph[100:200] * 2, truth[100:200]) > 0.9

@@ -91,3 +91,12 @@ def test_the_sample_outlasts_a_shuffle_and_one_more_row():
     z = rng.normal(size=(5001, 10))
     before, after = (set(_sample(own)[:, 0]) for own in (z[:-1], rng.permutation(z)))
     assert len(before & after) > 0.95 * len(before) > 900
+
+
+def test_a_floor_of_noise_is_not_lifted():
+    rng, truth = np.random.default_rng(0), np.arange(2000) % 3
+    phases = np.arange(64) * rng.uniform(0.2, 0.5, (2000, 1)) + rng.uniform(0, 7, (2000, 1))
+    X = np.array([0.1, 1, 3])[truth, None] * np.sin(phases)  # a sensor's windows, by amplitude
+    X += rng.normal(0, 0.2, X.shape) + rng.normal(0, 3, (2000, 1))
+    model = AutoClassifier().fit(X[:1200], hide_labels(truth[:1200], per_class=5))
+    assert model.score(X[1200:], truth[1200:]) > 0.97

@@ -470,3 +470,9 @@ def test_blank_new_rows_are_named():
     model = AutoClassifier().fit(TABLE, Y)
     with pytest.warns(UserWarning, match="1 row.* blank, the first at 2"):
         model.predict(TABLE.reindex([0, 1, N, 2]))
+
+
+def test_intervals_that_polars_holds_as_pairs_are_named():
+    table = pl.from_pandas(NUMBERS.assign(band=pd.cut(NUMBERS["a"].astype(float), 4)))
+    with pytest.raises(ValueError, match="'band' holds several values"):
+        numbers(table)

@@ -72,3 +72,24 @@ def test_the_interval_allows_for_labels_from_one_stretch_of_time(seed):
     truth = (score > np.median(score[:200])).astype(int)
     model = cksl.AutoClassifier().fit(series[:8].T, np.where(np.arange(2000) < 200, truth, -1))
     assert model.estimate_accuracy()[1] < 0.55  # it is no better than chance on the later rows
+
+
+def test_two_tight_clusters_of_numbers_are_no_indicator():
+    rng, flag = np.random.default_rng(0), np.arange(200) % 2
+    filled = np.where(np.arange(200) < 20, 0.5, flag)
+    X = np.c_[flag + rng.normal(0, 0.01, 200), flag, filled, np.arange(200) % 3]
+    assert ColumnScales.of(summarize(Table(X))).indicators.tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize("p", [2000, 5000])
+def test_a_few_markers_are_found_among_thousands_of_columns(p):
+    X, truth = np.random.default_rng(0).normal(size=(200, p)), np.arange(200) % 2
+    X[:, -5:] += 2.5 * truth[:, None]
+    assert accuracy(X, truth, 40) > 0.9
+
+
+def test_a_pattern_of_gaps_may_be_all_that_tells_the_classes():
+    rng, truth = np.random.default_rng(0), np.arange(1000) % 4
+    lost = rng.random((1000, 20)) < rng.choice([0.1, 0.7], (4, 20))[truth]
+    X = np.where(lost, np.nan, rng.normal(size=(1000, 20)))
+    assert accuracy(X, truth, 20) > accuracy(np.c_[np.nan_to_num(X), lost], truth, 20) - 0.03 > 0.8

@@ -73,7 +73,7 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     values = cells.spread(values, np.nan)
     if kind == "dates":
         return _dates(values, spelling, lenient)
-    dotted = spelling == "decimal comma" and not (values % 1 > 0).any()
+    dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
     return Measure(kind, spelling, lenient, dotted=dotted), values
 
 
