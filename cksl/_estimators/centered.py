@@ -34,7 +34,8 @@ class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
     alpha : float or "auto"
         α as a multiple of the top eigenvalue of K. Just above 1 trusts the clusters of the data,
         and a large value only the labels. "auto" chooses by leave-one-out prediction. Much below 1
-        the loss has no minimum, and a warning says so.
+        the loss has no minimum, and a warning says so. With "auto", a sparse "precomputed" graph is
+        first normalized by its degrees.
     order : int
         The power of αI − K, from 1 to 100. One so high that the scores fall apart gets a warning.
     label_weight : float
