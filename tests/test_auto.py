@@ -17,6 +17,7 @@ from cksl._inference import defaults, suggestions
 from cksl._inference.candidates import Candidate, regress
 from cksl._inference.groups import Groups
 from cksl._inference.probes import Probes
+from cksl._inference.selector import Selector
 from cksl._inference.weights import Merits
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import neighbor_graph
@@ -144,15 +145,25 @@ def test_a_held_out_label_has_no_say_in_the_weights_that_judge_it():
 
     views = build.build_views(Nodes(Table(DIGITS[:60])), rng)
 
-    def weights(codes):
+    def weights():
         probes = Probes(np.arange(10), codes, np.arange(10), *[np.arange(10, 60)] * 2)
         merits = Merits.of(candidates, probes, views)
         settings = dict.fromkeys(defaults.TABLES["weights"], 0)
         return merits.weights(settings | {"hits": 1})
 
-    (overall, each), (changed, each_changed) = weights(codes), weights(np.r_[1, codes[1:]])
+    overall, each = weights()
+    for own in candidates.values():  # the first label's hits become misses, and its misses hits
+        own.held_out[0] *= -1
+    changed, each_changed = weights()
     assert abs(overall - changed).max() > 1e-3
     assert_allclose(each_changed[:, 0], each[:, 0], atol=1e-6)
+
+
+def test_naming_the_common_class_for_every_label_is_no_merit():
+    codes = (np.arange(100) < 10).astype(int)
+    always, coin = np.zeros(100, int), np.arange(100) % 2
+    hits = Selector(9 * np.eye(2)[[always, coin]] - 4.5, codes).terms["hits"].sum(axis=1)
+    assert hits[0] == pytest.approx(hits[1])
 
 
 def test_the_kernels_speak_for_rows_that_no_graph_reaches():

@@ -109,3 +109,14 @@ def test_misses_among_hard_labels_are_not_taken_for_wrong_labels():
     near = middle + 0.05 * (sample.held_out.scores - middle)
     calibration.sample = replace(sample, held_out=sample.held_out._replace(scores=near))
     assert accuracy_traits(calibration, model._decision)[1]["mislabeled"] < wrong / 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_labels_leave_classes_unseen_and_picked_ones_do_not(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(3000) % 100
+    X = 0.8 * rng.normal(size=(100, 60))[truth] + rng.normal(size=(3000, 60))
+    for rows in (rng.choice(3000, 100, replace=False), np.arange(120)):
+        y = np.where(np.isin(np.arange(3000), rows), truth, -1)
+        model = cksl.AutoClassifier().fit(X, y)
+        accuracy = np.mean((model.transduction_ == truth)[y < 0])
+        assert model.estimate_accuracy()[0] == pytest.approx(accuracy, abs=0.17)

@@ -33,7 +33,8 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
     Parameters
     ----------
     alpha_l, alpha_u : float or "auto"
-        The weights of the labeled and the unlabeled rows. "auto" chooses from a grid.
+        The weights of the labeled and the unlabeled rows. "auto" chooses from a grid. With
+        that for alpha_u, a sparse "precomputed" graph is first normalized by its degrees.
     reg : float or "auto"
         λ as a multiple of the top eigenvalue of the centered kernel. "auto" is 1. The loss is
         convex whenever alpha_l ≥ 0 and alpha_u ≤ reg; a loss that is not convex is an error.

@@ -16,7 +16,7 @@ from cksl._inference.decision import Decision
 from cksl._inference.score_sample import ScoreSample
 
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
-_CHANCE_APART = 0.03  # how far labels that were drawn at random may seem to avoid each other
+_AVOIDANCE = (1, 2.2)  # in standard errors: from labels that seem random to those that are picked
 _GAP = 0.003  # the doubt of clusters that have a wide gap between them
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 _APART = 0.03  # the doubt of clusters that vouch for the classes
@@ -90,5 +90,5 @@ def _unseen_share(sample: ScoreSample) -> tuple[float, float]:
     if alone == total:
         return 0, 0
     placement = sample.placement
-    likely = 0 if placement is None else min(max(2 + placement.apart / _CHANCE_APART, 0), 1)
+    likely = 0 if placement is None else float(np.interp(placement.avoidance, _AVOIDANCE, (1, 0)))
     return max(alone - 1, 0) / total, likely * min(alone / total / _MANY_ALONE, 1) ** 2

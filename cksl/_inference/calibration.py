@@ -85,7 +85,7 @@ class Calibration:
             "tied": tied(sample.ties),
             "few": 100 / (100 + len(scores)),
             "given": float(sample.given_graph),
-            "apart": max(sample.placement.apart, 0) if sample.placement else 0,
+            "apart": sample.placement.apart if sample.placement else 0,
         }
         # One kernel is too poor a witness to overrule equal counts. Views and a user's graph can.
         self.heeded = 1 if sample.blended or sample.given_graph else 1 - even
@@ -113,7 +113,7 @@ class Calibration:
 
         # Between one unit for all classes and each one's own: a rare class has little spread.
         slopes = math.exp(settings["sharpness"]) * (own.unit / own.spread) ** settings["own unit"]
-        little = math.exp(settings["mixture part"])
+        little = math.exp(settings.get("mixture part", -math.inf))
         start = Decision(np.diag(slopes) + little * mixture.weights, little * mixture.offset)
         if self.unmasking is not None:
             share = expit(settings["unmasking"])

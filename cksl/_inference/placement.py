@@ -1,5 +1,6 @@
 """Where the labeled rows lie among the others: as a random sample would, or off to one side."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,44 +16,50 @@ _RIDGE = 0.1  # of the rows' covariance, in mean variances
 
 
 class Placement(NamedTuple):
-    """How the labels lie. A random sample has about 0 for both."""
+    """How the labels lie. A random sample has about 0 for all three."""
 
-    apart: float  # over 0 if they keep together, and under 0 if they avoid each other
-    another_batch: float  # how surely they are all shifted alike, from 0 to 1
+    apart: float = 0  # how far they keep together, from 0 to 1
+    avoidance: float = 0  # how surely they avoid each other, in standard errors
+    another_batch: float = 0  # how surely they are all shifted alike, from 0 to 1
 
     @classmethod
     def of(cls, labeled: Array, unlabeled: Array) -> Self:
         """Compare the coordinates of some labeled rows with those of some others."""
         if not len(unlabeled):
-            return cls(0, 0)
+            return cls()
         mean = unlabeled.mean(axis=0, dtype=np.float64)
         labeled, unlabeled = labeled - mean, unlabeled - mean
-        if (apart := _apart(labeled, unlabeled)) <= BATCH_APART[0]:
-            return cls(apart, 0)
+        apart, avoidance = _spacing(labeled, unlabeled)
+        if apart <= BATCH_APART[0]:
+            return cls(apart, avoidance)
         rank, distance = _along_shift(labeled, unlabeled)
         beyond = max(_ramp(distance, BEYOND_DISTANCE), _ramp(rank, BEYOND_RANK))
-        return cls(apart, min(_ramp(apart, BATCH_APART), _ramp(rank, BATCH_RANK), beyond))
+        batch = min(_ramp(apart, BATCH_APART), _ramp(rank, BATCH_RANK), beyond)
+        return cls(apart, avoidance, batch)
 
 
 def _ramp(value: float, ends: tuple[float, float]) -> float:
     return float(np.interp(value, ends, (0, 1)))
 
 
-def _apart(labeled: Array, unlabeled: Array) -> float:
-    """How much farther the nearest label is from an unlabeled row than from a labeled one.
+def _spacing(labeled: Array, unlabeled: Array) -> tuple[float, float]:
+    """Compare how far the nearest label is from a label, and from another row.
 
-    This is a log-ratio of medians, bounded by ±1.
+    ``apart`` is a bounded log-ratio of the medians, and ``avoidance`` is Mann and Whitney's test.
     """
     points, count = np.concatenate([labeled, unlabeled]), len(labeled)
     lengths = np.einsum("ij,ij->i", points, points)
     squares = lengths[:, None] + lengths[:count] - 2 * points @ labeled.T
     squares[squares < 1e-9] = squares.max() + 1e-9  # a row itself, and its copies
-    nearest = squares.min(axis=1)
+    of_labels, of_rows = np.split(squares.min(axis=1), [count])
     # Where the rows lack some classes, only the labels that they are near set the standard.
-    beside_own = nearest[count:] / nearest[squares[count:].argmin(axis=1)]
-    ratio = min(np.median(nearest[count:]) / np.median(nearest[:count]), np.median(beside_own))
+    beside_own = of_rows / of_labels[squares[count:].argmin(axis=1)]
+    ratio = min(np.median(of_rows) / np.median(of_labels), np.median(beside_own))
     # The medians of a few labels differ by chance.
-    return float(np.tanh(np.log(ratio) * count / (count + 20)))
+    apart = math.tanh(math.log(max(ratio, 1)) * count / (count + 20))
+    # Labels that are each other's nearest share a distance, so they count as fewer.
+    error = math.sqrt((1.5 / count + 1 / len(of_rows)) / 12)
+    return apart, float(np.mean(of_labels[:, None] > of_rows) - 0.5) / error
 
 
 def _along_shift(labeled: Array, unlabeled: Array) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import hash_rows
 from cksl._inference.placement import Placement
 from cksl._inference.result import HeldOut, Result
@@ -122,7 +123,7 @@ def sample_scores(
         np.bincount(labels.codes),
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
-        tie_rate(nodes.whole.take(rows[others], hash_rows)) if nodes.has_features else 0,
+        _ties(nodes, rows[others]),
         None if layout is None else Placement.of(layout[rows[known]], layout[rows[others]]),
         result.given_graph,
         result.blended,
@@ -132,6 +133,12 @@ def sample_scores(
 def tied(ties: float) -> float:
     """A trait from 0, if all the rows differ, to 1, if they have ``MANY_TIES``."""
     return min(ties / MANY_TIES, 1) ** 0.5
+
+
+def _ties(nodes: Nodes, rows: Array) -> float:
+    if not (nodes.has_features and len(rows)):
+        return 0
+    return tie_rate(nodes.whole.only(np.sort(rows)).map(hash_rows))
 
 
 def _with_every_class(codes: Array) -> Array:

@@ -5,7 +5,7 @@
 A merit is a mean over the labels, so √labels turns its differences into standard errors. Two count:
 
 - correlation: of the held-out scores with the labels, class by class;
-- hits: the share of the labels that come out right, with near misses counted in part.
+- hits: the mean share of a class's labels that come out right, with near misses counted in part.
 
 ``AutoClassifier`` adds up its candidates with these weights. An estimator that solves one system
 takes the ``safest`` candidate.
@@ -34,10 +34,12 @@ class Selector:
         # A correlation is as uncertain as if every class had the harmonic mean of their labels.
         evenness = len(sizes) / math.sqrt(sizes.sum() * (1 / sizes).sum() or 1)
         targets *= evenness * (counts > 1) / (np.count_nonzero(counts > 1) or 1)
+        # Or scores that spike at a few rows would win, by giving the rest to the common class.
+        balance = evenness * len(codes) / max(len(sizes), 1) / counts[codes]
         # Each label's term of each merit, as candidates × labels.
         self.terms = {
             "correlation": np.einsum("cik,ik->ci", standardized(held_out), targets),
-            "hits": soft_hits(held_out, codes),
+            "hits": soft_hits(held_out, codes) * balance,
         }
 
     def weights(self, prior: Array, trust: dict[str, float]) -> tuple[Array, Array]:
