@@ -50,7 +50,7 @@ from cksl._input.parameters import (
 from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime import progress, state
 from cksl._runtime.caller import warn
-from cksl._runtime.threads import blas_threads, own_threads
+from cksl._runtime.threads import own_threads
 from cksl._types import Array, Rows
 
 _UNREACHED = (
@@ -223,8 +223,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     ) -> None:
         """Fit the map from scores to probabilities."""
         sample = sample_scores(result, labels, self.scores_.__getitem__)
-        with blas_threads(len(labels.classes)):
-            decision = self._decide(sample, prior, result)
+        decision = self._decide(sample, prior, result)
         if extreme and not result.unreached:  # which has had its own warning
             check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
