@@ -14,7 +14,7 @@ _STRESS = {
     "equal": 1.5,
     "suggested": 5,
     "unseen classes": 2,
-    "wrong labels": 45,
+    "wrong labels": 60,
     "another batch": 0.25,
     "clumps": 3,
     "foreign cluster": 0,

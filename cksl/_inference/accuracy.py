@@ -21,6 +21,7 @@ _GAP = 0.003  # the doubt of clusters that have a wide gap between them
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 _HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
+_MOST_WRONG = 0.25  # of the labels; with more sure misses, the model is just weak
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
@@ -51,6 +52,9 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     harder = trust * (confidence - stands_for @ sure)
     typical = math.exp(-((max(harder, 0) / _HARDER) ** 2))
     apart, errors = math.exp(-calibration.mixture.doubt / _APART), 1 - start
+    # If a share of the labels went to other classes at random, the true accuracy is this much more.
+    wrong, chance = min(sure_misses, errors, _MOST_WRONG), 1 / len(counts)
+    flipped = wrong * max(start - chance, 0) / (1 - chance - wrong)
     return start, {
         "sampling": math.sqrt((start * errors + 1 / (n + 10)) / (n + 5)),
         "few_labels": (1 - trust) * math.sqrt(start * errors) * 2 / len(counts),
@@ -59,7 +63,7 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
         "harder": harder,
         "gap": trust * math.exp(-calibration.mixture.doubt / _GAP) * errors,
         "separated": trust * max(calibration.traits["separation"], 0) * errors,
-        "sure_misses": trust * sure_misses * start,
+        "flipped": trust * flipped,
         "mislabeled": trust * typical * apart * anywhere * errors,
         # Labels that lie in clumps predict each other better than they do the other rows.
         "clumped": calibration.traits["apart"] ** 2 * max(start - 0.5 / len(counts), 0),
