@@ -16,7 +16,7 @@ _STRESS = {
     "unseen classes": 2,
     "wrong labels": 60,
     "another batch": 0.25,
-    "clumps": 3,
+    "clumps": 6,
     "foreign cluster": 0,
 }
 
