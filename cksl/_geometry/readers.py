@@ -24,9 +24,7 @@ class Measure:
     lenient: bool = False  # some text was unreadable at fit, so it is no sign of another type
     origin: float = 0.0
     unit: float = 1.0
-    dotted: bool = (
-        False  # whole numbers such as 1.234.567, of which a file's reader takes 1.234 amiss
-    )
+    dotted: bool = False  # 1.234.567 at fit, so a fraction is a 1.234 that a reader has misread
 
     def read(self, cells: Cells) -> Array:
         """Each row's number."""

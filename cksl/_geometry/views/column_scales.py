@@ -20,9 +20,7 @@ from cksl._types import Array, Rows
 
 _WIDEST, _MOST_INDICATORS = 4096, 512  # past these, indicators are words and not categories
 _COUNTED_ROWS = 64
-_MOST_FILLED = (
-    0.25  # of an indicator's cells may be gaps, which hold its mean; three levels give 1/3
-)
+_MOST_FILLED = 0.25  # of an indicator's cells may be filled gaps; three even levels look like 1/3
 
 
 @dataclass(frozen=True)
