@@ -34,8 +34,8 @@ def test_gaps_between_a_few_distinct_rows_do_not_raise_the_estimate():
     errors = []
     for seed in range(4):
         truth = np.arange(1200) % 2
-        X = np.random.default_rng(seed).random((1200, 2)) < 0.3 + 0.4 * truth[:, None]
-        model, accuracy = fit(np.c_[X, X[:, 0], X[:, 0]], truth, 100)
+        X = np.random.default_rng(seed).random((1200, 2)) < 0.2 + np.outer(truth, [0.6, 0])
+        model, accuracy = fit(X, truth, 100)
         errors.append(model.estimate_accuracy()[0] - accuracy)
     assert abs(np.mean(errors)) < 0.06
 

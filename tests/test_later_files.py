@@ -76,3 +76,9 @@ def test_dots_between_thousands_are_not_taken_for_decimal_points(read):
 def test_durations_are_read(write):
     found = encoded(pd.read_csv(file([write(x) for x in AMOUNTS]))).data[:, 0]
     assert_allclose(found, (AMOUNTS - AMOUNTS.mean()) / AMOUNTS.std())
+
+
+def test_long_integer_codes_stay_apart():
+    table = pd.DataFrame({"c": 2**60 + np.arange(N) % 4, "noise": np.arange(N) / 7})
+    model = AutoClassifier().fit(table.astype({"c": "category"}), Y)
+    assert_array_equal(model.predict(table), model.transduction_)

@@ -105,7 +105,8 @@ class Category:
         levels = read_as("decimal point", self.levels)
         found = {}
         for text, value in zip(cells.texts, read_as("decimal point", cells.texts), strict=True):
-            if len(codes := np.flatnonzero(levels == value)) > 1:
+            # Longer codes have lost digits as floats, and go by their text alone.
+            if len(codes := np.flatnonzero((levels == value) & (abs(value) < 2**53))) > 1:
                 names = [self.levels[code] for code in codes]
                 _refuse_change(cells, f"the categories {names}", f" such as {text}")
             if len(codes):
