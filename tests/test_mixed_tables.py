@@ -1,10 +1,9 @@
-"""Tables as they are read: categories, dates, missing cells and columns that only name rows."""
+"""Tables as they are read: categories, dates, and columns that only name rows."""
 
 import io
 import pickle
 import tracemalloc
 import warnings
-from functools import partial
 
 import joblib
 import numpy as np
@@ -15,50 +14,28 @@ import pyarrow.csv
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mixed_tables import (
+    LIBRARIES,
+    NUMBERS,
+    RNG,
+    TABLE,
+    TRUTH,
+    N,
+    Y,
+    as_csv,
+    each_library,
+    each_reader,
+    numbers,
+    probabilities,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import blobs
-from scipy import sparse
 
 from cksl import AutoClassifier
-from cksl._geometry.encoding import encoded, fit_encoding
+from cksl._geometry.encoding import fit_encoding
 from cksl._input.sheet import read_sheet
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-N = 200
-RNG = np.random.default_rng(0)
-TRUTH = RNG.integers(0, 2, N)
-Y = np.where(np.arange(N) < 20, TRUTH, -1)
-TABLE = pd.DataFrame(
-    {
-        "age": RNG.integers(20, 50, N) + 20 * TRUTH,
-        "balance": np.where(RNG.random(N) < 0.2, np.nan, RNG.normal(900, 900, N).round(2)),
-        "member": RNG.random(N) < 0.2 + 0.6 * TRUTH,
-        "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(RNG.integers(0, 700, N), "D"),
-        "city": np.array(["Graz", "Lyon", "Zürich", None])[RNG.integers(0, 3, N) + TRUTH],
-    }
-)
-NUMBERS = pd.DataFrame(RNG.normal(TRUTH[:, None], size=(N, 3)), columns=list("abc"), dtype="f")
-LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.from_pandas, "pyarrow": pa.table}
-READERS = {
-    "pandas": pd.read_csv,
-    "polars": partial(pl.read_csv, infer_schema_length=None),
-    "pyarrow": pyarrow.csv.read_csv,
-}
-each_library = pytest.mark.parametrize("library", LIBRARIES.values(), ids=LIBRARIES)
-each_reader = pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
-
-
-def numbers(X):
-    return encoded(X).data
-
-
-def as_csv(frame, **options):
-    return io.BytesIO(frame.to_csv(index=False, **options).encode())
-
-
-def probabilities(X):
-    return AutoClassifier().fit(X, Y).label_distributions_
 
 
 @each_library
@@ -282,119 +259,6 @@ def test_one_long_text_does_not_set_the_cost_of_every_row(library):
     assert peak < 100_000 * N / 4
 
 
-@pytest.mark.parametrize("form", [np.array, pd.DataFrame, np.ma.masked_invalid])
-def test_a_gap_may_be_all_that_tells_the_classes(form):
-    rng = np.random.default_rng(1)
-    X = rng.normal(size=(N, 5))
-    X[TRUTH == 1, 0] = np.nan
-    model = AutoClassifier().fit(form(X), Y)
-    assert np.mean(model.transduction_ == TRUTH) > 0.9
-    assert model.score(form(X * 1.01), TRUTH) > 0.9
-
-
-def test_only_gaps_that_may_say_something_get_an_indicator():
-    rng = np.random.default_rng(0)
-    full = rng.normal(size=(2000, 10))
-    X = np.where(rng.random(full.shape) < 0.2, np.nan, full)
-    assert_array_equal(numbers(X), np.where(np.isnan(X), np.nanmedian(X, axis=0), X))
-    X[:, 1:3] = np.where(full[:, :1] > 0.85, np.nan, full[:, 1:3])  # as many, but for one reason
-    assert_array_equal(numbers(X)[:, 10:] > 0, np.isnan(X[:, 1:2]))
-
-
-def test_a_table_with_telling_gaps_all_over_gets_few_indicators():
-    full = np.random.default_rng(0).normal(size=(2000, 20))
-    X = np.c_[full[:, :10], np.where(full[:, :10] > 1.5, np.nan, full[:, 10:])]
-    assert numbers(X).shape[1] == 24
-
-
-def test_nan_first_met_at_predict_is_the_median():
-    rng = np.random.default_rng(1)
-    X, y, _ = blobs()
-    model = AutoClassifier().fit(X, y)
-    gappy = np.where(rng.random(X.shape) < 0.2, np.nan, X)
-    filled = np.where(np.isnan(gappy), np.median(X, axis=0), X)
-    assert_array_equal(model.predict_proba(gappy), model.predict_proba(filled))
-
-
-def test_an_array_with_gaps_may_be_scaled_and_have_an_empty_column():
-    X = np.c_[np.full(N, np.nan), NUMBERS.mask(NUMBERS > 1.5), TABLE.age]
-    with pytest.warns(UserWarning, match="column 0 is left out as empty"):
-        model = AutoClassifier().fit(X, Y)
-    assert model.ignored_columns_ == [0]
-    assert_allclose(model.label_distributions_, probabilities(X[:, 1:] / 1000 + 5), atol=1e-4)
-    with pytest.raises(ValueError, match="dense"):
-        model.predict(sparse.csr_array(np.nan_to_num(X)))
-
-
-@pytest.fixture(scope="module")
-def model():
-    return AutoClassifier().fit(TABLE, Y)
-
-
-@each_library
-def test_predict_finds_columns_by_name(model, library):
-    new = TABLE.assign(label="a").iloc[:, ::-1]
-    assert_array_equal(model.predict_proba(library(new)), model.predict_proba(TABLE))
-    with pytest.raises(ValueError, match=r"lacks the columns \['city'\].*\['City'\]"):
-        model.predict(library(TABLE.rename(columns={"city": "City"})))
-
-
-def test_so_it_does_where_names_are_numbers():
-    frame = NUMBERS.set_axis([1, 2, 3], axis=1) * [1, -1, 5]
-    model = AutoClassifier().fit(frame, Y)
-    assert_array_equal(model.predict_proba(frame[[3, 1, 2]]), model.predict_proba(frame))
-
-
-@each_reader
-def test_new_categories_and_gaps_at_predict(reader):
-    encoding, table = fit_encoding(read_sheet(TABLE))
-    text = b"age,balance,member,joined,city\n?,,,,Rome\n31,,,,LYON\n32,,,,\n"
-    found = encoding.transform(read_sheet(reader(io.BytesIO(text)))).data
-    assert_array_equal(found[:, 0], [TABLE.age.median(), 31, 32])
-    typical = [TABLE.balance.median(), TABLE.member.mean(), np.median(table.data[:, 3])]
-    assert_allclose(found[:, 1:4], [typical] * 3, 1e-5)
-    assert_array_equal(found[:, 5:], [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
-
-
-def test_rare_and_unseen_categories_share_a_column():
-    encoding, table = fit_encoding(read_sheet(pd.DataFrame({"x": [*"aaabbbcd"]})))
-    assert_array_equal(table.data, np.eye(3)[[0, 0, 0, 1, 1, 1, 2, 2]])
-    assert_array_equal(encoding.transform(read_sheet(pd.DataFrame({"x": ["e"]}))).data, [[0, 0, 1]])
-
-
-@each_library
-@pytest.mark.parametrize(
-    ("name", "column"),
-    [
-        ("age", "old"),
-        ("age", TABLE.age.astype(str)),
-        ("age", TABLE.joined),
-        ("joined", 3),
-        ("joined", "soon"),
-        ("member", 2.5),
-        ("city", 1),
-        ("city", TABLE.joined),
-        ("balance", np.inf),
-        ("balance", [[1.0, 2.0]] * N),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_column_that_has_changed_is_named(model, library, name, column):
-    with pytest.raises(ValueError, match=f"olumn '{name}'"):
-        model.predict(library(TABLE.assign(**{name: column})))
-
-
-def test_the_encoding_is_saved_with_the_model(tmp_path):
-    frame = SPELLINGS["%d/%m/%Y"].assign(side=np.array(["left", "right"])[TRUTH])
-    model = AutoClassifier().fit(frame, Y)
-    saved = pickle.dumps(model)
-    assert not any(word in saved for word in (b"cksl._", b"pandas", b"narwhals", b"datetime"))
-    joblib.dump(model, tmp_path / "model")
-    new = frame[:3].assign(joined="01/02/2021")  # by itself, it reads both ways
-    for copy in (pickle.loads(saved), joblib.load(tmp_path / "model", mmap_mode="r")):
-        assert_array_equal(copy.predict_proba(new), model.predict_proba(new))
-
-
 @st.composite
 def tables(draw):
     n = draw(st.integers(2, 25))
@@ -466,13 +330,18 @@ def test_an_ordered_level_called_none_is_not_filled_in():
     assert len(np.unique(numbers(pd.DataFrame({"pain": grades})), axis=0)) == 3
 
 
-def test_blank_new_rows_are_named():
-    model = AutoClassifier().fit(TABLE, Y)
-    with pytest.warns(UserWarning, match="1 row.* blank, the first at 2"):
-        model.predict(TABLE.reindex([0, 1, N, 2]))
-
-
 def test_intervals_that_polars_holds_as_pairs_are_named():
     table = pl.from_pandas(NUMBERS.assign(band=pd.cut(NUMBERS["a"].astype(float), 4)))
     with pytest.raises(ValueError, match="'band' holds several values"):
         numbers(table)
+
+
+def test_the_encoding_is_saved_with_the_model(tmp_path):
+    frame = SPELLINGS["%d/%m/%Y"].assign(side=np.array(["left", "right"])[TRUTH])
+    model = AutoClassifier().fit(frame, Y)
+    saved = pickle.dumps(model)
+    assert not any(word in saved for word in (b"cksl._", b"pandas", b"narwhals", b"datetime"))
+    joblib.dump(model, tmp_path / "model")
+    new = frame[:3].assign(joined="01/02/2021")  # by itself, it reads both ways
+    for copy in (pickle.loads(saved), joblib.load(tmp_path / "model", mmap_mode="r")):
+        assert_array_equal(copy.predict_proba(new), model.predict_proba(new))
