@@ -34,7 +34,7 @@ class Selector:
         # A correlation is as uncertain as if every class had the harmonic mean of their labels.
         evenness = len(sizes) / math.sqrt(sizes.sum() * (1 / sizes).sum() or 1)
         targets *= evenness * (counts > 1) / (np.count_nonzero(counts > 1) or 1)
-        # Or scores that spike at a few rows would win, by giving the rest to the common class.
+        # Classes count alike, or a candidate would win by giving most rows to the common one.
         balance = evenness * len(codes) / max(len(sizes), 1) / counts[codes]
         # Each label's term of each merit, as candidates × labels.
         self.terms = {

@@ -94,7 +94,10 @@ def series_cells(series: Any) -> Cells:
 
 
 def _order(series: Any) -> tuple[str, ...]:
-    """Every Enum of polars has an order, which so says nothing. A level "None" would be a gap."""
+    """The levels of an ordered category, or none.
+
+    Every Enum of polars is ordered, so there it says nothing. A level "None" would become a gap.
+    """
     import narwhals as nw
 
     if series.implementation.is_polars() or not nw.is_ordered_categorical(series):
