@@ -20,6 +20,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth, weights_to_score
+from cksl._input.node_names import in_order
 from cksl._input.parameters import COUNT, check, check_parameters, read_generator
 from cksl._runtime.caller import warn
 from cksl._types import Array
@@ -141,7 +142,7 @@ def cross_val_predict(
     estimator = clone(estimator).set_params(**dict.fromkeys(settings, marker))
     if isinstance(cv, Integral):
         cv = LabeledKFold(int(cv), unlabeled=marker)
-    X, y = indexable(X, y)
+    graph, (X, y) = in_order(graph, X, y), indexable(X, y)
     trains, tests = zip(*check_cv(cv).split(y if X is None else X, y), strict=True)
 
     times = np.bincount(np.concatenate(tests), minlength=labels.n)

@@ -49,6 +49,7 @@ def _problems():
     mixed = [_mixed(rows) for rows in (X, new)]
     frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
     problems["long"] = (*blobs((400, 400, 400), p=4)[:2], new)  # enough for a float32 kernel
+    problems["labeled"] = (*blobs((30, 30, 30), labels=20, p=4)[:2], new)  # enough to project by
     problems["wild"] = _wild()
     counts = np.exp(2 * X @ np.random.default_rng(0).standard_normal((4, 70)) / 3).round(2)
     problems["counts"] = (counts, y, counts[-3:] + np.c_[[1, 1, 0]])
@@ -82,6 +83,7 @@ CASES = {
     **{cls.__name__.removesuffix("Classifier").lower(): (cls(), "dense") for cls in ESTIMATORS},
     "auto_counts": (cksl.AutoClassifier(), "counts"),
     "auto_frame": (cksl.AutoClassifier(), "frame"),
+    "auto_labeled": (cksl.AutoClassifier(), "labeled"),
     "auto_linked": (cksl.AutoClassifier(), "linked"),
     "auto_mixed": (cksl.AutoClassifier(), "mixed"),
     "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cksl import AutoClassifier
+from cksl import AutoClassifier, CenteredKernelClassifier
 from cksl._geometry.adjacency import read_adjacency
 from cksl._geometry.views import linked
 from cksl._geometry.views.homophily import homophily
@@ -351,3 +351,19 @@ def test_a_far_row_is_the_most_novel_beside_a_graph():
     model = AutoClassifier().fit(X, y, graph=graph)
     assert model.novelty().argmax() == len(X) - 1
     assert model.novelty(100 * X[:50]).min() > np.sort(model.novelty())[-2]
+
+
+@pytest.mark.parametrize(
+    "model", [AutoClassifier(), CenteredKernelClassifier("precomputed")], ids=["auto", "centered"]
+)
+def test_nodes_that_nothing_reaches_are_not_trusted(model):
+    _, y, graph, truth = network(n=450, faithful=0.95)
+    graph = sparse.block_diag([graph + graph.T, *[np.ones((3, 3))] * 100], "csr")
+    y, truth = np.r_[y, np.full(300, -1)], np.r_[truth, np.arange(300) % 3]
+    model.fit(None, y, graph=graph) if isinstance(model, AutoClassifier) else model.fit(graph, y)
+    accepted = model.confident(0.9)
+    assert accepted[:450].sum() > 300
+    assert not accepted[450:].any()
+    assert abs(model.label_distributions_[450:] - 1 / 3).max() < 0.05
+    assert abs(model.estimate_shares()[0] - 1 / 3).max() < 0.05
+    assert abs(model.estimate_accuracy()[0] - np.mean(model.transduction_ == truth)) < 0.05

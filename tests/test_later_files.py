@@ -82,3 +82,76 @@ def test_long_integer_codes_stay_apart():
     table = pd.DataFrame({"c": 2**60 + np.arange(N) % 4, "noise": np.arange(N) / 7})
     model = AutoClassifier().fit(table.astype({"c": "category"}), Y)
     assert_array_equal(model.predict(table), model.transduction_)
+
+
+def frame(column):
+    return pd.read_csv(file(column))
+
+
+PERCENTS = [f"{x // 30_000 + 2}%" for x in AMOUNTS]
+DOLLARS = [f"${x}" for x in AMOUNTS]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        (PERCENTS, (AMOUNTS // 30_000 + 2) / 100, "may be fractions"),
+        (DOLLARS, [f"¥{150 * x}" for x in AMOUNTS], "amounts in ¥"),
+    ],
+)
+def test_another_unit_is_refused_later_and_within_one_file(before, after, message):
+    with pytest.raises(ValueError, match=f"'c' .*{message}"):
+        AutoClassifier().fit(frame(before), Y).predict(frame(after))
+    with pytest.raises(ValueError, match=f"'c' .*{message}"):
+        encoded(frame(np.where(np.arange(N) % 3, before, np.array(after, str))))
+
+
+@pytest.mark.parametrize("column", [PERCENTS, DOLLARS])
+def test_the_sign_of_a_unit_may_be_left_off(column):
+    model = AutoClassifier().fit(frame(column), Y)
+    bare = [cell.strip("$%") for cell in column]
+    assert_array_equal(model.predict_proba(frame(bare)), model.predict_proba(frame(column)))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (np.where(TRUTH, "M", "F"), np.where(TRUTH, "Male", "Female")),
+        (np.resize(["a", "b", "c"], N), np.resize(["a", "x", "y"], N)),
+    ],
+)
+def test_a_column_of_unseen_categories_is_named(before, after):
+    model = AutoClassifier().fit(frame(before), Y)
+    with pytest.warns(UserWarning, match="cells of column 'c'"):
+        model.predict(frame(after))
+    assert len(model.predict(frame(np.where(np.arange(N) < 9, after, before)))) == N
+    assert len(model.predict(frame(np.where(TRUTH, "?", before)))) == N
+
+
+def test_many_unreadable_cells_are_named_though_fit_saw_one():
+    with pytest.warns(UserWarning, match="#DIV/0!"):
+        model = AutoClassifier().fit(frame(["#DIV/0!", *AMOUNTS[1:]]), Y)
+    with pytest.warns(UserWarning, match="200 cells of column 'c', such as '#REF!'"):
+        model.predict(frame(["#REF!"] * N))
+
+
+@pytest.mark.parametrize(("digits", "scale"), [("{:,.0f} €", 1), ("{:.3f} €", 1), ("{:g} €", 1e-3)])
+def test_a_dot_before_three_digits_goes_by_the_rest_of_its_column(digits, scale):
+    amounts = AMOUNTS // 1000 * scale
+    column = [digits.format(x).replace(",", ".") for x in amounts]
+    assert_allclose(encoded(frame(column)).data[:, 0], amounts)
+
+
+@pytest.mark.parametrize("first", ["1945-01-01", "1985-01-01", "2030-01-01"])
+def test_years_of_two_digits_keep_their_order(first):
+    days = pd.Timestamp(first) + pd.to_timedelta(AMOUNTS // 150, "D")
+    table = frame(days.strftime("%m/%d/%y"))
+    assert_allclose(encoded(table).data, encoded(frame(days)).data, atol=1e-3)
+    model = AutoClassifier().fit(table, Y)
+    assert_array_equal(model.predict(table[20:]), model.transduction_[20:])
+
+
+def test_a_column_that_is_only_partly_numbers_is_named():
+    column = [f"{x // 10_000}" if x < 10**6 else f"{x / 1e6:.1f}{'MK'[x % 2]}" for x in AMOUNTS]
+    with pytest.warns(UserWarning, match="'c' has many numbers, but is not read so"):
+        encoded(frame(column))

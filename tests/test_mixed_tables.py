@@ -345,3 +345,10 @@ def test_the_encoding_is_saved_with_the_model(tmp_path):
     new = frame[:3].assign(joined="01/02/2021")  # by itself, it reads both ways
     for copy in (pickle.loads(saved), joblib.load(tmp_path / "model", mmap_mode="r")):
         assert_array_equal(copy.predict_proba(new), model.predict_proba(new))
+
+
+def test_a_wide_frame_of_several_types_is_read_like_a_narrow_one(monkeypatch):
+    table = pd.concat([TABLE, NUMBERS], axis=1)
+    expected = numbers(table)
+    monkeypatch.setattr("cksl._input.sheet._WIDE", 1)
+    assert_array_equal(numbers(table), expected)

@@ -163,3 +163,12 @@ def test_overview_of_the_smallest_tables(overview, labels):
 def test_overview_names_the_models_that_it_takes():
     with pytest.raises(TypeError, match=r"AutoClassifier.*not PoissonClassifier"):
         plot.overview(PoissonClassifier())
+
+
+def test_overview_keeps_long_names_apart_and_on_one_line(overview):
+    X, y, _ = blobs()
+    names = [f"A complaint about the {own} that never came, second notice" for own in "ab"]
+    shares = overview(X, np.where(y < 0, None, np.array([*names, "two\nlines"])[y]))[3]
+    drawn = {text.get_text() for text in shares.get_yticklabels()}
+    assert len(drawn) == 3
+    assert "two lines" in drawn

@@ -32,6 +32,7 @@ _SITUATIONS = {
     "arbitrary counts": (2, 0.06),
     "some classes": (2, 0.08),
     "another batch": (2, 0.2),
+    "several sites": (2, 0.1),
     "one end": (2, 0.1),
     "clumps": (2, 0.06),
     "foreign cluster": (1, 0.03),
@@ -49,7 +50,7 @@ _WEIGHTS |= {
     "gaussians": 2,
     "curves": 3,
     "spreads": 0.5,
-    "grades": 0.5,
+    "grades": 1,
 }
 _DERIVED = 0.5  # such a task shares its rows with others
 _PLAIN = ("spreads", "grades")  # whose tables vary little, so fewer do
@@ -70,7 +71,7 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
         cases = list(wide.draws(source, load_graph(name), load(name)[1], SEED, 4, (1, 2, 5, 20)))
     elif source.startswith("large "):
         X, y = wide.prepared(source.removeprefix("large "), most=_LARGE_ROWS)
-        cases = list(wide.draws(source, X, y, SEED, 2, budgets=(1, 2, 5, 20)))
+        cases = list(wide.draws(source, X, y, SEED, 2, budgets=(1, 2, 5, 20, 150)))
     elif source in derived.TASKS:
         cases = list(wide.draws(source, *derived.prepared(source), SEED, 2))
     else:

@@ -76,12 +76,13 @@ def spreads(rng: Generator) -> Data:
 
 
 def grades(rng: Generator) -> Data:
-    """Ordered classes: bands of one linear score, with some noise."""
+    """Ordered classes: bands of one linear score, with some noise. The columns may correlate."""
     X = rng.normal(size=(rng.choice([600, 1500]), rng.choice([3, 8, 20])))
     score = X @ rng.normal(size=X.shape[1])
     score += rng.uniform(0, 0.6) * score.std() * rng.normal(size=len(X))
     cuts = np.cumsum(rng.dirichlet(np.full(rng.choice([3, 4, 6]), 12)))[:-1]
-    return X, np.digitize(score, np.quantile(score, cuts))
+    mixing = np.eye(X.shape[1]) + rng.choice([0, 0.3, 1]) * rng.normal(size=2 * X.shape[1:])
+    return X @ mixing, np.digitize(score, np.quantile(score, cuts))
 
 
 def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:

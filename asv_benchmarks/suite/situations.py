@@ -87,6 +87,13 @@ def another_batch(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made
     return shifted, y, labeled
 
 
+def several_sites(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Rows from two or three sites, each with a shift of its own and with all the classes."""
+    X, sites = X.toarray() if sparse.issparse(X) else X, rng.integers(2, 4)
+    shifts = rng.uniform(0.5, 2) * X.std(axis=0) * rng.normal(size=(sites, X.shape[1]))
+    return X + shifts[rng.integers(sites, size=len(y))], y, at_random(y, budget, rng)
+
+
 def one_end(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
     """Labels for rows that score high by some rule, as when only large customers are checked."""
     columns = X[:, rng.permutation(X.shape[1])[: max(X.shape[1] // 8, 1)]]
@@ -154,6 +161,7 @@ SITUATIONS: dict[str, Callable[..., Made]] = {
         arbitrary_counts,
         some_classes,
         another_batch,
+        several_sites,
         one_end,
         clumps,
         foreign_cluster,

@@ -24,7 +24,7 @@ from cksl._geometry.predictors import Predictor
 from cksl._geometry.remoteness import Remoteness
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference import defaults
-from cksl._inference.accuracy import estimate_accuracy
+from cksl._inference.accuracy import estimate_accuracy, with_guesses
 from cksl._inference.calibration import Calibration
 from cksl._inference.checks import blaming, check_decision
 from cksl._inference.decision import Decision
@@ -71,6 +71,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     scores_: Array
     label_distributions_: Array
     _used_columns: Array | None = None  # of a sparse X, if the model leaves its empty ones out
+    _column_names: tuple[str, ...] = ()  # as text, since scikit-learn checks no others
+    _guessed = np.arange(0)  # rows of which nothing is known: no features, and no path to a label
     _sample: HeldRows | None = None  # of a Dask X; it is not saved
 
     @abstractmethod
@@ -102,7 +104,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         calibration = Calibration(sample, result.radius, prior)
         decision = calibration.decide(defaults.settings(result.decision_table, calibration.traits))
         if result.held_out is not None:
-            self._accuracy = estimate_accuracy(calibration, decision)
+            known = estimate_accuracy(calibration, decision)
+            self._accuracy = with_guesses(known, result, sample.counts)
         return decision
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -207,8 +210,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return kept.geometry
 
     def _keep_scores(self, result: Result) -> None:
-        if result.unreached:
-            warn(f"{result.unreached} {_UNREACHED}")
+        if len(result.unreached):
+            warn(f"{len(result.unreached)} {_UNREACHED}")
+        self._guessed = result.guessed
         self._predictor, self.scores_ = result.predictor, result.row_scores()
         self._layout = self.scores_ if result.layout is None else result.layout
 
@@ -224,7 +228,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Fit the map from scores to probabilities."""
         sample = sample_scores(result, labels, self.scores_.__getitem__)
         decision = self._decide(sample, prior, result)
-        if extreme and not result.unreached:  # which has had its own warning
+        if extreme and not len(result.unreached):  # which has had its own warning
             check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
         if result.held_out is not None:
@@ -234,9 +238,15 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _label_rows(self, table: Table, labels: Labels) -> None:
         distributions = partial(_distributions, self._decision, labels)
-        self.label_distributions_ = table.per_row(distributions, self.scores_)
+        self.label_distributions_ = self._with_guesses(table.per_row(distributions, self.scores_))
         winners = partial(_most_probable, labels.classes)
         self.transduction_ = table.per_row(winners, self.label_distributions_)
+
+    def _with_guesses(self, probabilities: Array) -> Array:
+        """Give the rows of which nothing is known the mean probabilities of the others."""
+        if len(self._guessed):
+            probabilities[self._guessed] = np.delete(probabilities, self._guessed, 0).mean(axis=0)
+        return probabilities
 
     def fit_predict(self, X: Any, y: Any) -> Array:
         """Fit, and return ``transduction_``: a label for every row of X."""
@@ -288,9 +298,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _read(self, X: Any, reset: bool) -> Table:
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
-        table = read_table(X)
+        table, names = read_table(X), tuple(map(str, getattr(X, "columns", ())))
         if reset:
-            self.n_features_in_ = table.p
+            self.n_features_in_, self._column_names = table.p, names
+        elif names != self._column_names and sorted(names) == sorted(self._column_names):
+            raise ValueError("X has the columns that it had at fit, but in another order.")
         elif table.p != self.n_features_in_:
             raise ValueError(
                 f"X has {table.p} features, but {type(self).__name__} is expecting "

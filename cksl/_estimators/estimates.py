@@ -64,7 +64,7 @@ class EstimatesAccuracy(Classifier):
         """
         review = self._reviewed()
         with own_threads():
-            probabilities = review.decision.probabilities(self._all_scores())
+            probabilities = self._with_guesses(review.decision.probabilities(self._all_scores()))
         unlabeled = np.delete(probabilities, self._labeled, axis=0)
         return estimate_shares(unlabeled, np.bincount(review.codes), self._accuracy[0])
 
@@ -125,7 +125,7 @@ class EstimatesAccuracy(Classifier):
         and a batch of a few rows needs far surer ones.
         It is an estimate and no guarantee, and it takes every row to be of a labeled class. With
         fewer than 1 / (1 − level) held-out labels, no row is accepted. Nor is one that lies far
-        outside the training rows.
+        outside the training rows, or that has no features and no path to a label.
         """
         review = self._reviewed()
         check("level", level, _LEVEL)
@@ -140,7 +140,7 @@ class EstimatesAccuracy(Classifier):
                 confidence = np.asarray(table.map(lambda own: predict(score(own))[1], score.block))
             mask = np.ones(len(confidence), bool) & (np.asarray(self._remoteness(table)) == 0)
         if X is None:
-            mask[self._labeled] = False
+            mask[self._labeled] = mask[self._guessed] = False
         mask[mask] = accept(confidence[mask], held_out, hits, level)
         return mask
 

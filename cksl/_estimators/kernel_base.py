@@ -12,6 +12,7 @@ from cksl._geometry.spec import KernelSpec
 from cksl._inference.checks import extreme_parameters
 from cksl._inference.problem import GraphProblem, bind_graph
 from cksl._input.labels import Labels
+from cksl._input.node_names import check_same_order
 from cksl._input.table import Table
 from cksl._linalg.solvers.solve import Solution
 from cksl._runtime.caller import warn
@@ -35,6 +36,11 @@ class KernelClassifier(Classifier):
         spec = self._spec()
         spec.check_distributed()
         return _SAMPLE_ROWS if spec.rank in ("auto", None) else max(_SAMPLE_ROWS, spec.rank)
+
+    def _read(self, X: Any, reset: bool) -> Table:
+        if reset and self._spec().kernel == "precomputed":
+            check_same_order(X)
+        return super()._read(X, reset)
 
     def _nodes(self, table: Table, labeled: Array) -> Nodes:
         spec = self._spec()

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from cksl._geometry.checks import are_distances
+from cksl._input.node_names import in_order
 from cksl._input.table import is_dask, read_table
 from cksl._linalg.operators.graph import Graph
 from cksl._types import Array
@@ -24,7 +25,7 @@ def read_adjacency(graph: Any, *beside: Any) -> sparse.csr_array:
             f"graph must be a SciPy sparse matrix or an array, and is a {type(graph).__name__}. "
             "Convert it first, as by networkx.to_scipy_sparse_array(graph)."
         )
-    graph = _in_order(graph, beside) if hasattr(graph, "iloc") else graph
+    graph = in_order(graph, *beside)
     shape = np.shape(graph)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(
@@ -66,20 +67,3 @@ def _damped(weights: Array, n: int) -> Array:
         while too_few(*_ENOUGH):
             weights = np.sqrt(weights)
     return weights
-
-
-def _in_order(frame: Any, beside: tuple[Any, ...]) -> Any:
-    """A pandas frame whose columns name its rows, with both in the order of X or y."""
-    if not (frame.ndim == 2 and frame.index.is_unique and set(frame.columns) == set(frame.index)):
-        return frame
-    indexes = [own.index for own in beside if hasattr(own, "iloc") and len(own) == len(frame)]
-    named = [index for index in indexes if set(index) == set(frame.index)]
-    # A frame that was made from an array has positions for names, which may mean either.
-    numbered = list(frame.index) == list(range(len(frame)))
-    if named and numbered and not named[0].equals(frame.index):
-        raise ValueError(
-            "graph has the index of X or y in another order. Pass graph.loc[X.index, X.index] to "
-            "match them by index, or graph.to_numpy() to match them by position."
-        )
-    order = named[0] if named else frame.index
-    return frame.loc[order, order]

@@ -1,17 +1,21 @@
 """Decide what a column holds, and make its reader."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cksl._geometry.identifiers import nearly_unique
-from cksl._geometry.readers import Boolean, Category, Measure, Ordinal, Reader
+from cksl._geometry.readers import CENTURY, Boolean, Category, Measure, Ordinal, Reader
 from cksl._input.cells import Cells
 from cksl._input.spellings import (
     DATES,
     are_truth_values,
     best_spelling,
+    groups_by_dots,
     likely_spellings,
     number_spellings,
     read_as,
+    signs_in,
 )
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
@@ -21,6 +25,7 @@ _LEVELS, _CELLS = 64, 2**21  # a column has so many levels, or more while they f
 # thousand labels seldom meet what is rarer than the first. Standardized, the indicator of what
 # is rarer than the second makes outliers of its rows.
 _RARE = 1 / 1000, 1 / 50
+_MANY_VALUES = 20  # more distinct numbers than this are seldom the names of categories
 _READABLE = 0.9  # text is numbers or dates if this share of its rows, or of its values, reads so
 _SAMPLE_ROWS = 10_000  # enough to tell that a column is nearly unique
 
@@ -35,7 +40,7 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
     if cells.kind == "booleans":
         return Boolean(), Boolean().read(cells)
     if cells.kind == "dates":
-        return _dates(cells.values)
+        return _standardized(Measure("dates"), cells.values)
     if cells.order:
         ranks = Ordinal(Category(cells.order, _numeric([*cells.order])))
         return ranks, ranks.read(cells)
@@ -62,28 +67,48 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     if not spellings:
         return None
     spelling, values = best_spelling(cells.name, cells.texts, cells.counts, spellings)
+    if spelling.startswith("decimal point") and groups_by_dots(cells.texts, values):
+        spelling = spelling.replace("point", "comma", 1)
+        values = read_as(spelling, cells.texts)
     unread, kind = np.isnan(values), "dates" if spelling in DATES else "numbers"
+    count, example = cells.counts[unread].sum(), cells.texts[unread.argmax()]
     if min(unread.mean(), np.average(unread, weights=cells.counts)) > 1 - _READABLE:
+        if np.count_nonzero(~unread) > _MANY_VALUES:
+            notes.append(
+                f"column {cells.name!r} has many {kind}, but is not read so because of {count} "
+                f"cells such as {example!r}"
+            )
         return None
-    if lenient := bool(unread.any()):
+    if unread.any():
         notes.append(
-            f"column {cells.name!r} holds {kind}, and its {cells.counts[unread].sum()} other "
-            f"cell(s), such as {cells.texts[unread.argmax()]!r}, count as missing"
+            f"column {cells.name!r} holds {kind}, and its {count} other cell(s), such as "
+            f"{example!r}, count as missing"
         )
-    values = cells.spread(values, np.nan)
+    reader = Measure(kind, spelling, bool(unread.any()))
+    if "%y" in spelling:
+        reader = replace(reader, latest=_end_of_century(values[~unread]))
+        values -= CENTURY * (values > reader.latest)
+    by_row = cells.spread(values, np.nan)
     if kind == "dates":
-        return _dates(values, spelling, lenient)
+        return _standardized(reader, by_row)
     dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
-    return Measure(kind, spelling, lenient, dotted=dotted), values
+    reader = replace(reader, dotted=dotted, sign=signs_in(cells.texts)[:1])
+    reader.check_sign(cells, by_row)
+    return reader, by_row
 
 
-def _dates(
-    seconds: Array, spelling: str | None = None, lenient: bool = False
-) -> tuple[Measure, Array]:
-    """Dates have no natural unit, and seconds would swamp all else, so they are standardized."""
+def _end_of_century(seconds: Array) -> float:
+    """Two-digit years go round in a circle, which is cut in the middle of its widest gap."""
+    moments = np.append(np.sort(seconds), seconds.min() + CENTURY)
+    widest = np.diff(moments).argmax()
+    return float(moments[widest : widest + 2].mean())
+
+
+def _standardized(dates: Measure, seconds: Array) -> tuple[Measure, Array]:
+    """Dates have no natural unit, and seconds would swamp all else."""
     known = seconds[~np.isnan(seconds)]
     origin, unit = (float(known.mean()), float(known.std()) or 1.0) if len(known) else (0.0, 1.0)
-    return Measure("dates", spelling, lenient, origin, unit), (seconds - origin) / unit
+    return replace(dates, origin=origin, unit=unit), (seconds - origin) / unit
 
 
 def _numeric(texts: list[str]) -> bool:

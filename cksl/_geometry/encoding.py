@@ -13,7 +13,7 @@ import numpy as np
 from cksl._geometry.columns import learn_column
 from cksl._geometry.gaps import Imputer, count_gaps, fit_imputer
 from cksl._geometry.identifiers import numbered_columns
-from cksl._geometry.readers import Category, Measure, Reader
+from cksl._geometry.readers import Category, Measure, Reader, read_again
 from cksl._geometry.wild_cells import Placeholder, Repair, fit_repairs, repaired
 from cksl._input.frames import side_by_side
 from cksl._input.sheet import Sheet, read_sheet
@@ -73,15 +73,16 @@ class Encoding:
             table = read_table(sheet.matrix)
             return Table(repaired(table, self.repairs)) if self.repairs else table
         notes: list[str] = []
-        if len(_filled_rows(sheet, notes)) < sheet.n:
-            warn(f"In X, {notes[0]}.")
+        _filled_rows(sheet, notes)
         if self.readers or sheet.matrix is None:
             readers = self.readers or [Measure()] * len(self.used)
-            read = [reader.read(sheet.cells(j)) for j, reader in enumerate(readers)]
+            read = [read_again(own, sheet.cells(j), notes) for j, own in enumerate(readers)]
             p = len(self.imputer.fills)
             numbers, levels = side_by_side(read[:p], sheet.n), read[p:]
         else:
             numbers, levels = sheet.matrix, []
+        if notes:
+            warn(f"In X, {_joined(notes)}.")
         gaps = count_gaps(numbers, sheet.names)
         return self.assemble(*_repair(numbers, gaps, self.repairs), levels)
 
@@ -147,18 +148,21 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
         if isinstance(repair, Placeholder)
     ]
     numbers, gaps = _repair(numbers, gaps, repairs)
-    more = [f"and {len(notes) - _MOST_NOTES} more"] * (len(notes) > _MOST_NOTES)
-    said = "; ".join(notes[:_MOST_NOTES] + more)
     if not len(used):
-        raise ValueError(f"X has no column to learn from: {said}.")
+        raise ValueError(f"X has no column to learn from: {_joined(notes)}.")
     if notes:
-        warn(f"In X, {said}.")
+        warn(f"In X, {_joined(notes)}.")
     imputer = fit_imputer(numbers, rows, gaps)
     narrow = bool(levels) and _fits_float32(numbers[rows[at_random(len(rows), _SAMPLE_ROWS)]])
     encoding = Encoding(
         len(sheet.names), _frame_names(sheet), used, readers, imputer, narrow, repairs
     )
     return encoding, encoding.assemble(numbers, gaps, levels)
+
+
+def _joined(notes: list[str]) -> str:
+    more = [f"and {len(notes) - _MOST_NOTES} more"] * (len(notes) > _MOST_NOTES)
+    return "; ".join(notes[:_MOST_NOTES] + more)
 
 
 def _fit_sparse(sheet: Sheet) -> tuple[Encoding | None, Table]:

@@ -69,10 +69,10 @@ class Nodes:
         nodes.table = self.table.only(kept)
         return nodes
 
-    def count_rows(self, marked: Array) -> int:
-        """How many rows have a node that is marked in this mask."""
+    def rows_of(self, marked: Array) -> Array:
+        """The rows whose node is marked in this mask."""
         nodes = self.of()
-        return int(np.count_nonzero(marked[nodes[nodes >= 0]]))
+        return np.flatnonzero(marked[nodes] & (nodes >= 0))
 
     def to_rows(self, scores: Array, predictor: Predictor) -> Array:
         """Each row's score: that of its node, or the predictor's if it has none."""

@@ -3,15 +3,19 @@
 A ``Category`` gives each row one of a few levels. The other readers give it a number, or NaN.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NoReturn
 
 import numpy as np
 
 from cksl._input.cells import Cells
-from cksl._input.spellings import DATES, NUMBERS, TRUTH, best_spelling, read_as
+from cksl._input.spellings import DATES, NUMBERS, TRUTH, best_spelling, read_as, signs_in
 from cksl._runtime.state import saved
 from cksl._types import Array
+
+CENTURY = 36_525 * 86_400  # in seconds
+_FEW_CELLS, _FEW_SHARE = 10, 0.25  # more unknown cells than both show a change of format
 
 
 @saved
@@ -25,6 +29,8 @@ class Measure:
     origin: float = 0.0
     unit: float = 1.0
     dotted: bool = False  # 1.234.567 at fit, so a fraction is a 1.234 that a reader has misread
+    sign: str = ""  # of the currency or the percentages that the texts had
+    latest: float = math.inf  # a later text has a two-digit year, and is from a century before
 
     def read(self, cells: Cells) -> Array:
         """Each row's number."""
@@ -38,7 +44,23 @@ class Measure:
             values = cells.spread(self._read_texts(cells), np.nan)
         else:
             _refuse_change(cells, self.kind)
+        self.check_sign(cells, values)
         return (values - self.origin) / self.unit if self.kind == "dates" else values
+
+    def check_sign(self, cells: Cells, values: Array) -> None:
+        """Refuse another currency, and fractions in the place of percentages."""
+        if self.sign and cells.kind == "text":
+            if other := signs_in(cells.texts).replace(self.sign, ""):
+                raise ValueError(
+                    f"Column {cells.name!r} has amounts in {other[0]}, and is read as amounts in "
+                    f"{self.sign}. Convert them all to one unit."
+                )
+            values = values[cells.spread(np.array(["%" not in x for x in cells.texts], bool), 0)]
+        if self.sign == "%" and len(bare := values[abs(values) > 0]) and np.median(abs(bare)) < 1:
+            raise ValueError(
+                f"Column {cells.name!r} is read as percentages, and has numbers without a % such "
+                f"as {min(bare, key=abs):g}, which may be fractions. Write them all alike."
+            )
 
     def _read_texts(self, cells: Cells) -> Array:
         if self.spelling:
@@ -54,7 +76,7 @@ class Measure:
             unread &= digits & (2 * np.sum(unread & digits) > digits.sum())
         if retyped or unread.any():
             _refuse_change(cells, self.kind, f" such as {cells.texts[unread.argmax()]!r}")
-        return values
+        return values - CENTURY * (values > self.latest)
 
 
 @saved
@@ -128,6 +150,21 @@ class Ordinal:
 
 
 Reader = Measure | Boolean | Category | Ordinal
+
+
+def read_again(reader: Reader, cells: Cells, notes: list[str]) -> Array:
+    """Read a column of new rows. If many of its cells mean nothing, ``notes`` says so."""
+    values = reader.read(cells)
+    unknown = values < 0 if isinstance(reader, Category) else np.isnan(values)
+    least = max(_FEW_CELLS, _FEW_SHARE * len(values))
+    if len(rows := np.flatnonzero(unknown & ~cells.missing)) > least:
+        rows = rows[~cells.take(rows).empty()]
+        if len(rows) > least:
+            notes.append(
+                f"{len(rows)} cells of column {cells.name!r}, such as '{cells.values[rows[0]]}', "
+                "are unlike those at fit, and count as missing"
+            )
+    return values
 
 
 def _refuse_change(cells: Cells, kind: str, example: str = "") -> NoReturn:

@@ -13,7 +13,9 @@ import numpy as np
 from cksl._inference import defaults
 from cksl._inference.calibration import Calibration
 from cksl._inference.decision import Decision
+from cksl._inference.result import Result
 from cksl._inference.score_sample import ScoreSample
+from cksl._types import Array
 
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
 _AVOIDANCE = (1, 2.2)  # in standard errors: from labels that seem random to those that are picked
@@ -81,6 +83,20 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
         low * (1 - unseen),
         high * (1 - _LEAST_UNSEEN * likely * unseen),
     )
+
+
+def with_guesses(
+    known: tuple[float, float, float], result: Result, counts: Array
+) -> tuple[float, float, float]:
+    """An estimate and its ends, once the rows of which nothing is known count too.
+
+    They all get the commonest class. That is right by chance, give or take half the way to 0 or 1.
+    """
+    share = len(result.guessed) / max(result.nodes.whole.n - counts.sum(), 1)
+    chance = counts.max() / counts.sum()
+    guesses = np.array([chance, chance / 2, (1 + chance) / 2])
+    estimate, low, high = map(float, known + share * (guesses - known))
+    return estimate, low, high
 
 
 def _unseen_share(sample: ScoreSample) -> tuple[float, float]:

@@ -36,7 +36,9 @@ class ViewFit:
     """The ``candidates`` of a view of n nodes, from the first ``most`` labels or from all."""
 
     def __init__(self, view: View, probes: Probes, most: int | None, n: int) -> None:
-        groups = Groups.deal(probes.labeled[:most], probes.codes[:most], view.max_sources, n)
+        groups = Groups.deal(
+            probes.labeled[:most], probes.codes[:most], view.max_sources, n, probes.coordinates
+        )
         covariances = view.covariances(groups.averaging, probes.nodes, groups.codes[-1] + 1)
         fit = partial(regress, groups=groups, judged=probes.judged)
         fitted = parallel_map(fit, [*covariances.values()])
@@ -57,7 +59,7 @@ def regress(covariance: Covariance, groups: Groups, judged: int) -> Candidate:
     prior = own.diagonal().mean(dtype=np.float64)
     least = max(1e-6 * prior * len(own), float(np.finfo(np.float32).tiny))
     variance = max(prior - own.mean(dtype=np.float64), least)
-    inverse = inverse_of(own, covariance.noise * float(variance))
+    inverse = inverse_of(own, covariance.noise * float(variance) / np.bincount(groups.member))
     sums = inverse.sum(axis=1, keepdims=True)
     _lapack.subtract_product(inverse, sums, sums / sums.sum())  # what the intercept b explains
     # The targets are one-hot, and each class's groups lie together.

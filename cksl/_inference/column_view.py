@@ -1,4 +1,4 @@
-"""The one view that the labels shape: a Laplace kernel on the columns that tell classes apart.
+"""A view that the labels shape: a Laplace kernel on the columns that tell classes apart.
 
 The kernel is exp(−Σ w_j |z_j − z'_j|) on standardized columns. Like a forest, it prefers boundaries
 along the columns, and it keeps each row's distance from the center. The weight w_j is a power of

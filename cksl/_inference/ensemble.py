@@ -17,6 +17,7 @@ from cksl._geometry.views.spaces import Space
 from cksl._inference import column_view, defaults
 from cksl._inference.candidates import Candidate, ViewFit
 from cksl._inference.probes import Probes, pick_probes
+from cksl._inference.projection_view import ProjectionView, has_enough_labels
 from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, Result
 from cksl._inference.self_training import Discriminant, weight_of
 from cksl._inference.weights import Merits
@@ -88,13 +89,15 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
 
 
 def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callable[[], ViewFit]]:
-    """The task of regressing on each view, the one that the labels shape among them."""
+    """The task of regressing on each view, those that the labels shape among them."""
     by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
     if views.standardized is not None and column_view.has_telling_columns(table, probes.labeled):
         assert isinstance(views.standardized.space, Space)
         labels = probes.labeled[:most], probes.codes[:most], probes.judged
         by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)
+        if views.fullest is not None and has_enough_labels(len(probes.codes), classes):
+            by_name["projection"] = ProjectionView(table, views.fullest, probes, most)
     return {
         name: partial(ViewFit, view, probes, None if view.spreads else most, table.n)
         for name, view in by_name.items()
@@ -144,12 +147,12 @@ def _by_view(weights: Array, fits: dict[str, ViewFit]) -> dict[str, Array]:
     return {view: own / total for view, own in split.items()}
 
 
-def _unreached(views: Views, labeled: Array) -> int:
-    """How many rows no graph joins to a label. Beside a given graph, the features reach them."""
+def _unreached(views: Views, labeled: Array) -> Array:
+    """The rows that no graph joins to a label. Beside a given graph, the features reach them."""
     if views.graph_traits is not None and views.layout is not None:
-        return 0
+        return np.arange(0)
     reached = [view.reached(labeled) for view in views.by_name.values() if view.spreads]
-    return views.nodes.count_rows(~np.any(reached, axis=0))
+    return views.nodes.rows_of(~np.any(reached, axis=0))
 
 
 def _with_islands(scores: Array, graph: View, labeled: Array) -> Array:

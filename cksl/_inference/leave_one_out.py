@@ -27,13 +27,14 @@ def inverses(covariance: Array, noises: Array) -> Array:
     return vectors / (np.maximum(values, 0) + noises[:, None, None]) @ vectors.T
 
 
-def inverse_of(covariance: Array, noise: float) -> Array:
-    """(C + noise · I)⁻¹, for a C that has negative eigenvalues only by rounding."""
+def inverse_of(covariance: Array, noises: Array) -> Array:
+    """(C + diag(noises))⁻¹, for a C that has negative eigenvalues only by rounding."""
     shifted = np.array(covariance, np.float64, order="C")
-    shifted.flat[:: len(shifted) + 1] += noise
+    shifted.flat[:: len(shifted) + 1] += noises
     if _lapack.invert(shifted):
         return shifted
-    return inverses(covariance.astype(np.float64), np.array([noise]))[0]
+    scale = np.sqrt(np.outer(noises, noises))
+    return inverses(covariance / scale, np.ones(1))[0] / scale
 
 
 def held_out(covariance: Array, targets: Array, noises: Array) -> Array:

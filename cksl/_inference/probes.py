@@ -27,6 +27,7 @@ class Probes:
     rows: Array
     sample: Array
     sample_rows: Array
+    coordinates: Array | None = None  # of the labels, if the rows have a layout
     repeats: Array | None = None  # positions of the labels that a repeat stands for
 
     @property
@@ -78,7 +79,8 @@ def pick_probes(
     population = others if 4 * len(others) > max(len(inliers), 40) else inliers
     sample = population[at_random(len(population), _SAMPLE_ROWS, rng)]
     known = labeled[order], codes[order], labels.rows[order]
-    return Probes(*known, node_of[sample], sample, repeats)
+    places = None if coordinates is None else coordinates[labels.rows[order]]
+    return Probes(*known, node_of[sample], sample, places, repeats)
 
 
 def _independent(nodes: Array, codes: Array, most: Array) -> tuple[Array, Array]:

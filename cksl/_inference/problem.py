@@ -33,7 +33,7 @@ class Problem(Generic[G]):
     nodes: Array
     labeled: Array
     targets: Array
-    unreached: int = 0  # rows that no path joins to a label
+    unreached: Array  # rows that no path joins to a label
 
     @property
     def given_graph(self) -> bool:
@@ -102,9 +102,9 @@ def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:
     labeled, targets = geometry.nodes.of(labels.rows), labels.centered()
     if isinstance(geometry, LowRank):
         return _bind_low_rank(geometry, labeled, targets, labels.codes, choosing)
-    unreached = 0
+    unreached = np.arange(0)
     if isinstance(geometry, Pairwise) and not geometry.connected:
-        unreached = geometry.nodes.count_rows(~geometry.matrix.reached(labeled))
+        unreached = geometry.nodes.rows_of(~geometry.matrix.reached(labeled))
     return Problem(geometry, labeled, labeled, targets, unreached)
 
 
@@ -117,7 +117,7 @@ def bind_graph(geometry: Pairwise, labels: Labels) -> GraphProblem:
         )
     labeled, one_hot = _label_nodes(geometry.nodes, labels)
     components = geometry.matrix.components(labeled)
-    if unreached := geometry.nodes.count_rows(components < 0):
+    if len(unreached := geometry.nodes.rows_of(components < 0)):
         kept = np.flatnonzero(components >= 0)
         geometry, components = geometry.only(kept), components[kept]
         labeled = np.searchsorted(kept, labeled)
@@ -148,4 +148,4 @@ def _bind_low_rank(
         rotated, rotated_targets = geometry.rotate(labeled[rest], targets[rest])
         leading, wanted = np.r_[leading, rotated], np.r_[wanted, rotated_targets]
     geometry = replace(geometry, leading=leading)
-    return Problem(geometry, labeled[apart], np.arange(len(wanted)), wanted)
+    return Problem(geometry, labeled[apart], np.arange(len(wanted)), wanted, np.arange(0))

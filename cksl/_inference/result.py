@@ -24,7 +24,7 @@ class Result(NamedTuple):
     predictor: Predictor
     nodes: Nodes
     scores: Array | None  # of the nodes; None if they cost no less than the predictor's
-    unreached: int  # rows that no path joins to a label
+    unreached: Array  # rows that no path joins to a label
     layout: Array | None = None  # coordinates of every row, if there are better than the scores
     held_out: HeldOut | None = None
     place: Predictor | None = None  # gives new rows their coordinates in the layout
@@ -41,6 +41,11 @@ class Result(NamedTuple):
         if self.blended:
             return "decision, views"
         return "decision" if self.held_out is None else "decision, held out"
+
+    @property
+    def guessed(self) -> Array:
+        """The rows of which nothing is known: they have no features, and no path to a label."""
+        return self.unreached[:0] if self.nodes.has_features else self.unreached
 
     def row_scores(self) -> Array:
         """The scores of every row."""

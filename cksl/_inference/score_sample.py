@@ -100,7 +100,7 @@ def sample_scores(
 ) -> ScoreSample:
     """Sample the scores of a result. ``scores_at`` takes rows of X."""
     nodes, inliers, k = result.nodes, result.nodes.inliers, len(labels.classes)
-    rest = inliers.without(inliers.position(labels.rows))
+    rest = inliers.without(inliers.position(np.union1d(labels.rows, result.guessed)))
     some = np.delete(np.arange(len(labels.rows)), [] if result.repeats is None else result.repeats)
     some = some[_with_every_class(labels.codes[some])]
     rows = np.concatenate([labels.rows[some], rest.original(at_random(rest.n, _MOST_SCORED))])

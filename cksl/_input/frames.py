@@ -46,6 +46,19 @@ def plain_matrix(frame: Any, name: str = "X") -> Any:
     return None
 
 
+def plain_columns(frame: Any) -> dict[int, Array]:
+    """A pandas frame's columns of NumPy numbers, by position. Singly, each is slow to fetch."""
+    if not frame.implementation.is_pandas():
+        return {}
+    native, found = frame.to_native(), dict[int, Array]()
+    kinds = list(native.dtypes)
+    for kind in set(kinds):
+        if isinstance(kind, np.dtype) and kind.kind in "fiub":
+            places = [j for j, own in enumerate(kinds) if own == kind]
+            found.update(zip(places, native.iloc[:, places].to_numpy().T, strict=True))
+    return found
+
+
 def numbers_only(frame: Any, name: str) -> Any:
     """A frame's values. Errors name the columns, since the label column is often among them."""
     values = plain_matrix(frame, name)

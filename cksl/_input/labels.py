@@ -16,6 +16,8 @@ from cksl._input.marker import markers_to_score, settle, warn_of_majority
 from cksl._input.table import is_dask
 from cksl._types import Array
 
+_SHARED = 0.9  # of two indexes, for them to name one set of rows
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -119,16 +121,21 @@ def _check_alignment(X: Any, y: Any, n: int) -> None:
             f"X has {height} rows and y has {n}: inconsistent numbers of samples. Give y one "
             "entry per row, with NaN or -1 where the label is unknown."
         )
-    indexed = hasattr(X, "iloc") and hasattr(y, "iloc")
-    if (
-        indexed
-        and not X.index.equals(y.index)
-        and X.index.sort_values().equals(y.index.sort_values())
-    ):
+    if hasattr(X, "iloc") and hasattr(y, "iloc") and _reordered(X.index, y.index):
         raise ValueError(
             "X and y have the same index in different orders. Pass y.loc[X.index] to match them "
             "by index, or y.to_numpy() to match them by position."
         )
+
+
+def _reordered(first: Any, second: Any) -> bool:
+    """Whether two pandas indexes name the same rows, or mostly so, but not in the same places."""
+    if first.equals(second):
+        return False
+    # Positions, as reset_index leaves them, say nothing of which rows they are.
+    if any(np.array_equal(own, np.arange(len(own))) for own in (first, second)):
+        return bool(first.sort_values().equals(second.sort_values()))
+    return bool(first.nlevels == second.nlevels and first.isin(second).mean() > _SHARED)
 
 
 def _kind(value: Any) -> str:

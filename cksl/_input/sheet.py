@@ -9,9 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from cksl._input.cells import Cells, array_cells, series_cells
-from cksl._input.frames import as_frame, plain_matrix
+from cksl._input.frames import as_frame, plain_columns, plain_matrix
 from cksl._input.table import NotNumbersError, is_dask, read_table
 from cksl._types import Array
+
+_WIDE = 100
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,15 @@ class Sheet:
         """Whether every cell is in memory."""
         return not (sparse.issparse(self.matrix) or is_dask(self.matrix))
 
+    @cached_property
+    def _plain(self) -> dict[int, Array]:
+        """The columns of numbers in a wide frame, which are worth a copy."""
+        return plain_columns(self.data) if self.is_frame and len(self.names) > _WIDE else {}
+
     def cells(self, j: int) -> Cells:
         """The column at a position."""
+        if j in self._plain:
+            return array_cells(self.names[j], self._plain[j])
         if self.is_frame:
             return series_cells(self.data.get_column(self.names[j]))
         return array_cells(self.names[j], self.data[:, j])

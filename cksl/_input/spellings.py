@@ -45,7 +45,9 @@ TRUTH = {
 }
 
 _SAMPLE_TEXTS = 32  # enough to rule out most spellings
-_SYMBOLS = str.maketrans("−", "-", "$€£¥₹%")
+_SIGNS = "$€£¥₹%"
+_WITHOUT_SIGNS = str.maketrans("−", "-", _SIGNS)
+_MANY_TEXTS = 10  # so many with three decimals each, and none with one or two, are no accident
 _NEGATIVE = re.compile(r"\((.*)\)|(.*)-")  # as accountants write it
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d\d)*(?:[, '’]\d{3})+(?:\.\d*)?")
 # Before a number, only a currency is a unit: "zone 3" and "A12" are names.
@@ -65,6 +67,25 @@ def are_truth_values(texts: Sequence[str]) -> bool:
         return False
     words = {text.lower() for text in texts}
     return not (words & {"t", "f"} and words & {"y", "n"})
+
+
+def signs_in(texts: Sequence[str]) -> str:
+    """The signs for a currency or a percentage that any of the texts has."""
+    joined = unicodedata.normalize("NFKC", "".join(texts))
+    return "".join(sign for sign in _SIGNS if sign in joined)
+
+
+def groups_by_dots(texts: Sequence[str], values: Array) -> bool:
+    """Whether texts such as 308 and 2.955, which were read as these values, are whole numbers.
+
+    Decimals of a fixed length would be in every cell, and those of any length not always three.
+    """
+    some = at_random(len(texts), _MANY_TEXTS * _SAMPLE_TEXTS)
+    texts, values = [texts[i] for i in some], values[some]
+    dotted = np.array(["." in text for text in texts])
+    if dotted.sum() < _MANY_TEXTS or not (abs(values[~dotted]) > 0).any():
+        return False
+    return bool((np.isnan(read_as("decimal comma", texts)) == np.isnan(values)).all())
 
 
 def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:
@@ -136,7 +157,7 @@ def _reader(spelling: str) -> Callable[[str], float]:
 
 def _number(text: str) -> float:
     if not text.replace(".", "").isdigit():
-        text = unicodedata.normalize("NFKC", text).translate(_SYMBOLS).strip()
+        text = unicodedata.normalize("NFKC", text).translate(_WITHOUT_SIGNS).strip()
         if "_" in text:  # Python reads the code 12_3 as 123
             raise ValueError(text)
         if negative := _NEGATIVE.fullmatch(text):

@@ -20,7 +20,7 @@ _PRIVATE = ("_accuracy", "_decision", "_labeled", "_layout", "_predictor")  # wh
 
 
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
-    """Formats 2 to 5 differ only in the name of a part, and in using fewer parts and precisions."""
+    """Formats 2 to 6 differ only in the name of a part, and in using fewer parts and precisions."""
     state = {name: _renamed(value) for name, value in state.items()}
     return _from_format_1(state) if state["cksl.format"] == 1 else state
 

@@ -49,7 +49,7 @@ def overview(model: Any, level: float = 0.95) -> Figure:
     probabilities = np.asarray(model.label_distributions_)
     unlabeled = np.delete(np.arange(len(probabilities)), model._labeled)
     by_size = np.argsort(-shares[0], kind="stable")
-    names = [_shortened(str(name)) for name in model.classes_[by_size]]
+    names = np.take(_shortened(model.classes_), by_size).tolist()
 
     figure = new_figure((13, 7.5))
     axes = figure.subplot_mosaic("mc;ms", width_ratios=(5, 2), height_ratios=(1, 2.4))
@@ -68,9 +68,11 @@ def overview(model: Any, level: float = 0.95) -> Figure:
     return figure
 
 
-def _shortened(name: str) -> str:
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+def _shortened(classes: Array) -> list[str]:
+    """Each name on one short line. Those that then look alike get their position among classes."""
+    half, names = _LONGEST_NAME // 2, [" ".join(str(own).split()) for own in classes]
+    names = [x if len(x) <= _LONGEST_NAME else f"{x[:half]}…{x[1 - half :]}" for x in names]
+    return [x if names.count(x) == 1 else f"{x} [{i}]" for i, x in enumerate(names)]
 
 
 def _colors(count: int) -> Array:

@@ -25,7 +25,7 @@ class Covariance(NamedTuple):
 class View(ABC):
     """Covariances between the nodes, one for each of the view's filters."""
 
-    max_sources = 512  # a regression on this many takes a hundredth of a second
+    max_sources = 1024  # a regression on this many takes a few hundredths of a second
     spreads = False  # along edges: any number of nodes cost the same, and some may not be reached
 
     def reached(self, nodes: Array) -> Array:

@@ -60,6 +60,7 @@ class Views:
     by_name: dict[str, View]
     seed: int  # for the samples of a fit, so that a warm one draws as a cold one does
     standardized: Components | None = None
+    fullest: Components | None = None  # the components that lose the least of the rows
     layout: Layout | None = None
     coordinates: Array | None = None  # of every row, in the layout
     graph_traits: dict[str, float] | None = None  # if a graph was given
@@ -129,25 +130,21 @@ def _in_precision(
     dtype: np.dtype, nodes: Nodes, sample: Summary, graphs: bool, seed: int
 ) -> tuple[Views, bool]:
     """The views, and whether this precision was enough to tell neighbors apart."""
-    table, rngs = nodes.table, np.random.default_rng(seed).spawn(2)
+    table, rngs = nodes.table, np.random.default_rng(seed).spawn(3)
     scales = ColumnScales.of(sample)
     spaces = [
         (partial(standardized_space, scales, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]),
         (partial(plain_space, scales, dtype), PLAIN_AXES, rngs[1]),
     ]
-    standardized, plain = parallel_map(lambda own: _Reduced.of(table, *own), spaces)
+    if table.p <= NARROW:
+        spaces.append((partial(linear_space, scales, dtype), NARROW, rngs[2]))
+    standardized, plain, *linear = parallel_map(lambda own: _Reduced.of(table, *own), spaces)
     # In their own units, a few large columns of a wide table would hide all the others.
     natural = standardized if table.p > NARROW and plain.is_lopsided else plain
+    fullest = linear[0] if linear else natural if natural.suffices else standardized
 
-    def local() -> _Found:
-        """The local metric starts from the components that lose the least."""
-        start = natural if natural.suffices else standardized
-        if table.p <= NARROW:
-            start = _Reduced.of(table, partial(linear_space, scales, dtype), NARROW, rngs[0])
-        return _local_views(start, scales.indicators, graphs, rngs[0])
-
-    tasks = [local, lambda: _plain_graph(natural, rngs[1])] if graphs else [local]
-    found = parallel_map(call, tasks)
+    tasks = [partial(_local_views, fullest, scales.indicators, graphs, rngs[0])]
+    found = parallel_map(call, tasks + [partial(_plain_graph, natural, rngs[1])] * graphs)
     by_name: dict[str, View] = {
         "standardized kernel": KernelView(standardized.placed, standardized.components),
         "kernel": KernelView(plain.placed, plain.components),
@@ -156,7 +153,9 @@ def _in_precision(
     reduced = [standardized.points, plain.points]
     layout = Layout.fitted([standardized.components, plain.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)
-    views = Views(nodes, by_name, seed, standardized.components, layout, coordinates)
+    views = Views(
+        nodes, by_name, seed, standardized.components, fullest.components, layout, coordinates
+    )
     return views, all(precise for _, precise in found)
 
 

@@ -55,7 +55,11 @@ class Components:
     last: Scaler
 
     def __call__(self, rows: Rows) -> Points:
-        return self.last(self.along_axes(self.space(rows)))
+        return self.last(self.coordinates(rows))
+
+    def coordinates(self, rows: Rows) -> Array:
+        """Some rows along the axes, before the last scaler."""
+        return self.along_axes(self.space(rows))
 
     def along_axes(self, points: Points) -> Array:
         """The coordinates of points of ``space``."""
