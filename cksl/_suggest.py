@@ -6,6 +6,7 @@ from cksl._geometry.encoding import encoded
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference.first_rows import first_rows
 from cksl._input.parameters import COUNT, check, check_parameters, read_generator
+from cksl._input.table import is_dask
 from cksl._runtime.threads import own_threads
 from cksl._types import Array
 
@@ -42,7 +43,7 @@ def suggest(X: Any, n: int, *, random_state: Any = 0) -> Array:
     check_parameters(random_state=random_state)
     with own_threads():
         table = encoded(X)
-        if table.distributed:
+        if is_dask(table.data):
             raise ValueError("X is a Dask array; pass X.compute(), or a sample of its rows.")
         if n > table.n:
             raise ValueError(f"n={n} is not valid: X has {table.n} rows.")

@@ -16,7 +16,7 @@ from cksl._geometry import inverted_file, neighbors
 from cksl._geometry.inverted_file import InvertedFile
 from cksl._geometry.neighbors import Neighbors, rerank
 from cksl._geometry.scaling import Points
-from cksl._input.rows import squared_norms
+from cksl._runtime.rows import squared_norms
 
 dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 simd = pytest.mark.usefixtures("_each_simd_level")

@@ -11,13 +11,13 @@ from cksl import _core
 from cksl._geometry.kernels import fit_kernel, kernel_triangle
 from cksl._geometry.scaling import Points
 from cksl._geometry.summary import summarize
-from cksl._input.rows import times
 from cksl._input.table import Table, read_table
 from cksl._linalg.operators.base import PANEL, Centered
 from cksl._linalg.operators.factor import DenseFactor, SparseFactor
 from cksl._linalg.operators.graph import Graph
 from cksl._linalg.operators.triangle import Triangle, symmetric_part
 from cksl._linalg.solvers.iterative import conjugate_gradient
+from cksl._runtime.rows import times
 
 TOLERANCE = {np.float32: 2e-5, np.float64: 1e-12}
 dtypes = pytest.mark.parametrize("dtype", TOLERANCE)

@@ -172,3 +172,9 @@ def test_overview_keeps_long_names_apart_and_on_one_line(overview):
     drawn = {text.get_text() for text in shares.get_yticklabels()}
     assert len(drawn) == 3
     assert "two lines" in drawn
+
+
+@pytest.mark.filterwarnings("error:No row of y")
+def test_a_histogram_takes_a_common_class_for_no_marker(ax):
+    plot.score_histogram(np.arange(100.0), np.repeat([0, 1], [90, 10]), ax=ax)
+    assert len(ax.get_legend().get_texts()) == 2

@@ -27,7 +27,7 @@ from cksl._inference.score_sample import ScoreSample
 from cksl._inference.self_training import weight_of
 from cksl._inference.share_clues import match_shares
 from cksl._inference.weights import Merits
-from cksl._input.rows import softmax
+from cksl._runtime.rows import softmax
 from cksl._runtime.sampling import evenly
 
 Settings = dict[str, float]

@@ -19,7 +19,7 @@ from asv_benchmarks.speed.inputs import clusters, hide, mnist
 from asv_benchmarks.suite.command import print_table
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
-from cksl._input.rows import squared_norms
+from cksl._runtime.rows import squared_norms
 
 HEADER = ["seconds", "GB above the data", "accuracy", "ms to predict 1,000 rows"]
 CenteredKernel = cksl.CenteredKernelClassifier

@@ -1,6 +1,7 @@
 """The classifier with nothing to tune."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import validate_data
@@ -34,6 +35,7 @@ class _Edges(Table):
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class AutoClassifier(EstimatesAccuracy, Classifier):
     """Few-label classification with nothing to tune.
 
@@ -63,7 +65,8 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         a graph on the top principal components, and "rows" a graph on all the columns.
         "standardized kernel" sees the columns standardized, and "columns" weighs them one by one.
         "local kernel" and "local graph" discount the directions in which neighbors differ. A fit
-        has either "components" or "rows". "self-training" is a linear discriminant that is fitted
+        has either "components" or "rows". From a dozen labels a class, "projection" is a kernel on
+        the outputs of a ridge regression. "self-training" is a linear discriminant that is fitted
         to the others' predictions. A given graph adds "graph" and "spectral" (the edges alone),
         "smoothed" (the features, averaged along the edges) and "neighbors" (the neighbors' mean
         features).
@@ -80,24 +83,16 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
     True
     """
 
-    _encoding: Encoding | None = None  # sparse rows have none, nor has a model saved in format 1
+    _: KW_ONLY
+    random_state: Any = 0
+    class_prior: Any = None
+    class_weight: Any = None
+    unlabeled: Any = "auto"
+    warm_start: bool = False
+    verbose: bool = False
 
-    def __init__(
-        self,
-        *,
-        random_state: Any = 0,
-        class_prior: Any = None,
-        class_weight: Any = None,
-        unlabeled: Any = "auto",
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.random_state = random_state
-        self.class_prior = class_prior
-        self.class_weight = class_weight
-        self.unlabeled = unlabeled
-        self.warm_start = warm_start
-        self.verbose = verbose
+    # Sparse rows have no encoding, nor has a model saved in format 1.
+    _encoding = cast(Encoding | None, None)
 
     @property
     def ignored_columns_(self) -> list[Any]:

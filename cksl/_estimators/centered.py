@@ -1,7 +1,7 @@
 """The centered-kernel classifier."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from cksl._linalg.solvers.system import System, clamped, in_units
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
     """Semi-supervised learning with a centered kernel (Mai & Couillet 2018).
 
@@ -55,53 +56,32 @@ class CenteredKernelClassifier(EstimatesAccuracy, KernelClassifier):
     $solved
     """
 
-    def __init__(
-        self,
-        kernel: Any = "rbf",
-        gamma: float | str = "auto",
-        alpha: float | str = "auto",
-        order: int = 1,
-        label_weight: float = math.inf,
-        solver: str = "auto",
-        rank: int | str | None = "auto",
-        *,
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_neighbors: int = 10,
-        tol: float | str = "auto",
-        max_iter: int | None = None,
-        random_state: Any = 0,
-        class_prior: Any = None,
-        class_weight: Any = None,
-        unlabeled: Any = "auto",
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.alpha = alpha
-        self.order = order
-        self.label_weight = label_weight
-        self.solver = solver
-        self.rank = rank
-        self.degree = degree
-        self.coef0 = coef0
-        self.n_neighbors = n_neighbors
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.class_prior = class_prior
-        self.class_weight = class_weight
-        self.unlabeled = unlabeled
-        self.warm_start = warm_start
-        self.verbose = verbose
+    kernel: Any = "rbf"
+    gamma: float | str = "auto"
+    alpha: float | str = "auto"
+    order: int = 1
+    label_weight: float = math.inf
+    solver: str = "auto"
+    rank: int | str | None = "auto"
+    _: KW_ONLY
+    degree: int = 3
+    coef0: float = 1.0
+    n_neighbors: int = 10
+    tol: float | str = "auto"
+    max_iter: int | None = None
+    random_state: Any = 0
+    class_prior: Any = None
+    class_weight: Any = None
+    unlabeled: Any = "auto"
+    warm_start: bool = False
+    verbose: bool = False
 
     def _spec(self) -> KernelSpec:
         # A higher order, or an α nearer to the spectrum, would magnify the rounding.
         alpha: Any = self.alpha
         tame = self.order == 1 and (alpha == "auto" or alpha >= 1 + GAPS[0])
-        rough = tame and self.tol == self.solver == "auto"
-        return replace(super()._spec(), rough=rough).normalized_if(alpha == "auto")
+        spec = replace(super()._spec(), allow_float32=tame and self.tol == self.solver == "auto")
+        return spec.normalized_if(alpha == "auto")
 
     def _learn(self, geometry: Geometry, labels: Labels) -> Result:
         alpha: Any = self.alpha

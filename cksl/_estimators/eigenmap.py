@@ -1,5 +1,6 @@
 """The eigenmap classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from cksl._linalg.solvers.laplacian import eigenmap, usual_eigenvectors
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class EigenmapClassifier(GraphClassifier):
     """Least squares on the smoothest eigenvectors of a Laplacian (Belkin & Niyogi 2003).
 
@@ -33,34 +35,19 @@ class EigenmapClassifier(GraphClassifier):
         The number of eigenvectors that were used.
     """
 
-    def __init__(
-        self,
-        kernel: Any = "knn",
-        *,
-        gamma: float | str = "auto",
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_neighbors: int = 10,
-        laplacian: str = "random_walk",
-        n_components: int | str = "auto",
-        class_prior: Any = None,
-        class_weight: Any = None,
-        unlabeled: Any = "auto",
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.n_neighbors = n_neighbors
-        self.laplacian = laplacian
-        self.n_components = n_components
-        self.class_prior = class_prior
-        self.class_weight = class_weight
-        self.unlabeled = unlabeled
-        self.warm_start = warm_start
-        self.verbose = verbose
+    kernel: Any = "knn"
+    _: KW_ONLY
+    gamma: float | str = "auto"
+    degree: int = 3
+    coef0: float = 1.0
+    n_neighbors: int = 10
+    laplacian: str = "random_walk"
+    n_components: int | str = "auto"
+    class_prior: Any = None
+    class_weight: Any = None
+    unlabeled: Any = "auto"
+    warm_start: bool = False
+    verbose: bool = False
 
     def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
         given, count = len(labels.rows), self.n_components

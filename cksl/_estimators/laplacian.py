@@ -1,6 +1,7 @@
 """The Laplacian classifier."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from cksl._estimators.documentation import documented
@@ -19,6 +20,7 @@ _PLAIN_DECISIONS = {"class_mass": decision.class_mass, None: decision.argmax}
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class LaplacianClassifier(GraphClassifier):
     """Label propagation: the smoothest scores on a graph that agree with the labels.
 
@@ -48,44 +50,24 @@ class LaplacianClassifier(GraphClassifier):
     $solved
     """
 
-    def __init__(
-        self,
-        kernel: Any = "knn",
-        *,
-        gamma: float | str = "auto",
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_neighbors: int = 10,
-        laplacian: str = "combinatorial",
-        order: int = 1,
-        label_weight: float = math.inf,
-        normalization: str | None = "standard",
-        solver: str = "auto",
-        tol: float | str = "auto",
-        max_iter: int | None = None,
-        class_prior: Any = None,
-        class_weight: Any = None,
-        unlabeled: Any = "auto",
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.n_neighbors = n_neighbors
-        self.laplacian = laplacian
-        self.order = order
-        self.label_weight = label_weight
-        self.normalization = normalization
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.class_prior = class_prior
-        self.class_weight = class_weight
-        self.unlabeled = unlabeled
-        self.warm_start = warm_start
-        self.verbose = verbose
+    kernel: Any = "knn"
+    _: KW_ONLY
+    gamma: float | str = "auto"
+    degree: int = 3
+    coef0: float = 1.0
+    n_neighbors: int = 10
+    laplacian: str = "combinatorial"
+    order: int = 1
+    label_weight: float = math.inf
+    normalization: str | None = "standard"
+    solver: str = "auto"
+    tol: float | str = "auto"
+    max_iter: int | None = None
+    class_prior: Any = None
+    class_weight: Any = None
+    unlabeled: Any = "auto"
+    warm_start: bool = False
+    verbose: bool = False
 
     def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
         problem = self._bind(geometry, labels)

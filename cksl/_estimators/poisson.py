@@ -1,5 +1,6 @@
 """The Poisson classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from cksl._estimators.documentation import documented
@@ -11,6 +12,7 @@ from cksl._linalg.solvers.laplacian import poisson
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class PoissonClassifier(GraphClassifier):
     """Poisson learning (Calder, Cook, Thorpe & Slepčev 2020).
 
@@ -29,34 +31,19 @@ class PoissonClassifier(GraphClassifier):
     $solved
     """
 
-    def __init__(
-        self,
-        kernel: Any = "knn",
-        *,
-        gamma: float | str = "auto",
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_neighbors: int = 10,
-        tol: float | str = "auto",
-        max_iter: int | None = None,
-        class_prior: Any = None,
-        class_weight: Any = None,
-        unlabeled: Any = "auto",
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.n_neighbors = n_neighbors
-        self.tol = tol
-        self.max_iter = max_iter
-        self.class_prior = class_prior
-        self.class_weight = class_weight
-        self.unlabeled = unlabeled
-        self.warm_start = warm_start
-        self.verbose = verbose
+    kernel: Any = "knn"
+    _: KW_ONLY
+    gamma: float | str = "auto"
+    degree: int = 3
+    coef0: float = 1.0
+    n_neighbors: int = 10
+    tol: float | str = "auto"
+    max_iter: int | None = None
+    class_prior: Any = None
+    class_weight: Any = None
+    unlabeled: Any = "auto"
+    warm_start: bool = False
+    verbose: bool = False
 
     def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
         problem = self._bind(geometry, labels)

@@ -1,5 +1,6 @@
 """The QLDS classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from cksl._types import Array
 
 
 @documented
+@dataclass(eq=False, repr=False)
 class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
     """Quadratic low-density separation (Feofanov, Tiomoko & Virmaux 2023).
 
@@ -60,48 +62,26 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
     $solved
     """
 
-    def __init__(
-        self,
-        alpha_l: float | str = "auto",
-        alpha_u: float | str = "auto",
-        reg: float | str = "auto",
-        selection: str = "theory",
-        kernel: Any = "linear",
-        *,
-        gamma: float | str = "auto",
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_neighbors: int = 10,
-        solver: str = "auto",
-        rank: int | str | None = "auto",
-        tol: float | str = "auto",
-        max_iter: int | None = None,
-        random_state: Any = 0,
-        class_prior: Any = None,
-        class_weight: Any = None,
-        unlabeled: Any = "auto",
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.alpha_l = alpha_l
-        self.alpha_u = alpha_u
-        self.reg = reg
-        self.selection = selection
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.n_neighbors = n_neighbors
-        self.solver = solver
-        self.rank = rank
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.class_prior = class_prior
-        self.class_weight = class_weight
-        self.unlabeled = unlabeled
-        self.warm_start = warm_start
-        self.verbose = verbose
+    alpha_l: float | str = "auto"
+    alpha_u: float | str = "auto"
+    reg: float | str = "auto"
+    selection: str = "theory"
+    kernel: Any = "linear"
+    _: KW_ONLY
+    gamma: float | str = "auto"
+    degree: int = 3
+    coef0: float = 1.0
+    n_neighbors: int = 10
+    solver: str = "auto"
+    rank: int | str | None = "auto"
+    tol: float | str = "auto"
+    max_iter: int | None = None
+    random_state: Any = 0
+    class_prior: Any = None
+    class_weight: Any = None
+    unlabeled: Any = "auto"
+    warm_start: bool = False
+    verbose: bool = False
 
     def _spec(self) -> KernelSpec:
         return super()._spec().normalized_if(self.alpha_u == "auto")
@@ -113,11 +93,8 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
             pair = choose_qlds(sample, *pair, reg, self.selection, labels)
         self.alpha_l_, self.alpha_u_ = weights = float(pair[0]), float(pair[1])
         centered, top = problem.geometry.centered, problem.geometry.spectrum[1]
-        self.reg_, self.gamma_, self.rank_ = (
-            reg * top * geometry.unit,
-            geometry.gamma,
-            geometry.rank,
-        )
+        self.reg_ = reg * top * geometry.unit
+        self.gamma_, self.rank_ = geometry.gamma, geometry.rank
 
         check_convex(centered, top, problem.labeled, reg, *weights)
         # Dividing λ and the weights alike only multiplies the scores. Left large, they would round

@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 
 from cksl._geometry.nodes import Nodes
-from cksl._geometry.predictors import hash_rows
+from cksl._runtime.rows import hash_rows
 
 
 @dataclass(frozen=True)

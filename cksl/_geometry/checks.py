@@ -1,12 +1,12 @@
 """Signs, in a sample of the rows, that X is not what a kernel estimator takes it for."""
 
 import numpy as np
-from scipy import sparse
 
 from cksl._geometry.nodes import Nodes
 from cksl._linalg.operators.base import Affinities
+from cksl._runtime.rows import column_squares
 from cksl._runtime.sampling import at_random
-from cksl._types import Array, Rows
+from cksl._types import Array
 
 _VARIANCE_ROWS = 1024  # enough to compare variances that differ a hundredfold
 _DOMINANCE = 99  # a column with this many times the variance of all the rest leaves them no say
@@ -17,16 +17,9 @@ _SIGNIFICANCE = 5  # in standard deviations under random affinities
 
 def dominant_columns(nodes: Nodes) -> Array:
     """The few columns beside which all the others, though they vary, count for nothing."""
-    scaler = nodes.summary.scaler()
-
-    def squares(rows: Rows) -> Array:
-        z = scaler.coordinates(rows)
-        if sparse.issparse(z):
-            return np.bincount(z.indices, np.square(z.data, dtype=np.float64), z.shape[1])
-        return np.einsum("ij,ij->j", z, z).astype(np.float64)
-
-    sample = nodes.table.only(at_random(len(nodes), _VARIANCE_ROWS))
-    return _dominant(sample.sum(squares))  # sparse columns have a mean of about 0
+    scaler, sample = nodes.summary.scaler(), nodes.table.only(at_random(len(nodes), _VARIANCE_ROWS))
+    # Sparse columns have a mean of about 0.
+    return _dominant(sample.sum(lambda rows: column_squares(scaler.coordinates(rows))))
 
 
 def _dominant(variances: Array) -> Array:

@@ -20,7 +20,7 @@ from cksl._input.spellings import (
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
-_LEVELS, _CELLS = 64, 2**21  # a column has so many levels, or more while they fill so few cells
+_LEVELS, _CELLS = 64, 2**21  # a column keeps at most max(_LEVELS, _CELLS / rows) levels
 # A level is pooled if it has under half the mean share of the levels, held between these shares. A
 # thousand labels seldom meet what is rarer than the first. Standardized, the indicator of what
 # is rarer than the second makes outliers of its rows.

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from cksl._geometry.predictors import LinearPredictor, hash_rows
+from cksl._geometry.predictors import LinearPredictor
 from cksl._geometry.summary import Summary, summarize
-from cksl._input.rows import column_ends, largest
 from cksl._input.table import Table
+from cksl._runtime.rows import hash_rows, largest
 from cksl._runtime.sampling import noise
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
@@ -121,7 +121,7 @@ def _apart_in_a_column(table: Table, originals: Array) -> Array:
     def differences(rows: Array) -> Rows:
         return abs(table.take(rows) - table.take(originals[rows]))
 
-    ends = np.max(parallel_map(partial(table.take, then=column_ends), table.blocks()), axis=0)
+    ends = table.column_ends()
     ranges = ends.sum(axis=0)
     within = np.max(parallel_map(lambda rows: largest(differences(rows), 0), blocks), axis=0)
     allowed = _TINY * ranges + _ROUNDING * abs(ends).max(axis=0)

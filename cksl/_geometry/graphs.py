@@ -16,7 +16,8 @@ from cksl._geometry.pairwise import Pairwise, Precomputed
 from cksl._geometry.predictors import NeighborPredictor, Predictor
 from cksl._geometry.scaling import Points, Scaler
 from cksl._linalg.operators.base import Centered
-from cksl._linalg.operators.graph import inverse_roots, neighbor_graph, normalized
+from cksl._linalg.operators.graph import neighbor_graph, normalized
+from cksl._runtime.rows import inverse_roots
 from cksl._types import Array
 
 _LEAST_TOP = 0.1  # a graph of a few equidistant rows has no positive eigenvalue but the trivial one

@@ -20,8 +20,8 @@ from scipy import sparse
 
 from cksl import _search
 from cksl._geometry.nearest import Found, Nearest, candidate_distances, without_self
-from cksl._input.rows import squared_norms
 from cksl._runtime.memory import aligned
+from cksl._runtime.rows import squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array

@@ -21,12 +21,12 @@ from cksl._geometry.kernels import Kernel
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import KernelPredictor, LinearPredictor, Predictor
 from cksl._geometry.scaling import Points
-from cksl._input.rows import column_sums, squared_norms
 from cksl._input.table import Table
 from cksl._linalg.operators.base import PANEL, Operator
 from cksl._linalg.operators.triangle import Triangle
 from cksl._linalg.solvers.extremes import extremes
 from cksl._runtime import memory
+from cksl._runtime.rows import column_sums, squared_norms
 from cksl._runtime.sampling import at_random
 from cksl._runtime.threads import at_most, parallel_sum, spans, thread_count
 from cksl._types import Array, Rows

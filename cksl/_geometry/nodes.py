@@ -10,9 +10,10 @@ from typing import Self
 import numpy as np
 
 from cksl._geometry.copies import find_originals
-from cksl._geometry.predictors import ExactMatch, Predictor, hash_rows
+from cksl._geometry.predictors import ExactMatch, Predictor
 from cksl._geometry.summary import Summary, summarize
 from cksl._input.table import Table
+from cksl._runtime.rows import hash_rows
 from cksl._types import Array
 
 

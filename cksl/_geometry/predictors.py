@@ -11,13 +11,12 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from cksl import _scan
 from cksl._geometry.kernels import Kernel
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points, Scaler
-from cksl._input.rows import csr_parts, times
 from cksl._input.table import check_finite
 from cksl._linalg.operators.graph import edge_weights
+from cksl._runtime.rows import hash_rows, times
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
@@ -165,13 +164,3 @@ class ExactMatch:
         if len(new):
             scores[new] = self.otherwise(rows if len(new) == len(hashes) else rows[new])
         return scores
-
-
-def hash_rows(rows: Rows) -> Array:
-    """64 bits for each row that depend on its values, and not on its dtype or format."""
-    hashes = np.zeros(rows.shape[0], np.uint64)
-    if sparse.issparse(rows):
-        _scan.hash_sparse(*csr_parts(rows), hashes)
-    else:
-        _scan.hash_dense(rows, hashes)
-    return hashes

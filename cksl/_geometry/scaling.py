@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from cksl import _core, _lapack, _scan
-from cksl._input.rows import csr_parts, squared_norms, subtract, with_data
 from cksl._input.table import Table, check_finite, refuse_nonfinite
+from cksl._runtime.rows import csr_parts, inverse_roots, squared_norms, subtract, with_data
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
@@ -126,7 +126,7 @@ class Scaler:
 
     def _shrink(self, norms: Array) -> tuple[Array, Array]:
         """What multiplies rows of these squared lengths, and the squared lengths that result."""
-        weights = _inverse_root(norms + self.softness)
+        weights = inverse_roots(norms + self.softness)
         return weights, (weights > 0) - self.softness * weights**2
 
     def features(self, rows: Rows) -> Rows:
@@ -173,7 +173,3 @@ class Scaler:
 
         parallel_map(fill, table.blocks())
         return Points(z, norms)
-
-
-def _inverse_root(squares: Array) -> Array:
-    return np.divide(1, np.sqrt(abs(squares)), out=np.zeros_like(squares), where=squares > 0)

@@ -42,7 +42,7 @@ class KernelSpec:
     rank: Any = "auto"
     random_state: Any = 0
     pairwise: bool = False  # whether the method needs the affinity of every pair, as Laplacians do
-    rough: bool = False  # whether the method can make do with a kernel matrix in float32
+    allow_float32: bool = False  # for the kernel matrix of float64 rows
     normalize: bool = False  # whether to divide a sparse "precomputed" graph by its degrees
 
     @property
@@ -93,7 +93,7 @@ class KernelSpec:
             return NeighborGraph.build(nodes, self.n_neighbors)
         kernel, shared = self._fit_kernel(nodes)
         wide = self.gamma == "auto" and not callable(self.kernel)
-        single = self.rough and suits_float32(kernel, nodes.table)
+        single = self.allow_float32 and suits_float32(kernel, nodes.table)
         return ExactKernel.build(nodes, kernel, out, single, connected=wide, **shared)
 
     def check_distributed(self) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from cksl import _core, _scan
 from cksl._geometry.scaling import Scaler
-from cksl._input.rows import column_sums, csr_parts, subtract
 from cksl._input.table import Table, check_finite
+from cksl._runtime.rows import column_sums, csr_parts, subtract
 from cksl._types import Array, Rows
 
 # A row this many times farther from the mean than is typical would set the scale of all others.

@@ -121,7 +121,7 @@ def fit_tails(sample: Array, wild: Array) -> Tails:
 def _fences(cells: Array) -> tuple[float, float]:
     """Two upper fences of some rising cells, which are infinite if none strays.
 
-    The first holds in a code, which is one far value. The second also holds in scattered cells.
+    The first clips one repeated far value, such as a code. The second clips scattered outliers too.
     """
     n, around_codes, around_scattered = len(cells), np.inf, np.inf
     # The range starts a little way in, since there may be strays at the other end too.

@@ -29,12 +29,8 @@ PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float, dict[str, float]]:
     """The starting estimate among the labeled classes, and the traits that say how it may err."""
-    sample = calibration.sample
-    (scores, weights), (held_out, codes, _), counts = (
-        sample.population,
-        sample.held_out,
-        sample.counts,
-    )
+    sample, counts = calibration.sample, calibration.sample.counts
+    (scores, weights), (held_out, codes, _) = sample.population, sample.held_out
     probabilities = decision.probabilities(scores)
     confidence = weights @ probabilities.max(axis=1)
 

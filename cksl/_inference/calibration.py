@@ -14,11 +14,12 @@ import numpy as np
 from scipy.special import expit
 
 from cksl._inference.decision import Decision, Squash
+from cksl._inference.defaults import size_traits
 from cksl._inference.mixture import Mixture, fit_mixture
 from cksl._inference.score_sample import MANY_TIES, ScoreSample, tied
 from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
 from cksl._inference.unmasking import fit_unmasking
-from cksl._input.rows import softmax
+from cksl._runtime.rows import softmax
 from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
@@ -40,7 +41,7 @@ class Calibration:
     def __init__(
         self, sample: ScoreSample, radius: float | None, prior: Array | None = None
     ) -> None:
-        self.radius, self.prior, sample = radius, prior, sample.aligned()
+        self.prior, sample = prior, sample.aligned()
         self.sample, (self.squash, own, self.mixture) = sample, _squashed(sample, radius)
         self.squashed, (scores, self.row_weights) = own, own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
@@ -64,9 +65,7 @@ class Calibration:
         # A prior counts as ten labels, and equal counts say nothing of the shares.
         expected = (1 - even) * own.counts if prior is None else 10 * prior
         self.traits = {
-            "labels": math.log(min(total / k, 200) / 10) / 2,
-            "classes": 1 - 2 / k,
-            "columns": math.log(min(own.columns, 1000) / 100) / 2,
+            **size_traits(total, k, own.columns),
             "even": even,
             "correlation": _held_out_correlation(own),
             "separation": 2 * (between.sum() / k - 0.6),
@@ -87,11 +86,11 @@ class Calibration:
             "given": float(sample.given_graph),
             "apart": sample.placement.apart if sample.placement else 0,
         }
-        # One kernel is too poor a witness to overrule equal counts. Views and a user's graph can.
-        self.heeded = 1 if sample.blended or sample.given_graph else 1 - even
+        # The clues of one kernel are too weak to overrule equal counts, unlike those of the others.
+        self.clue_weight = 1 if sample.blended or sample.given_graph else 1 - even
         # With few labels a class, one kernel misplaces them however far apart the classes lie.
-        self.objection = self.traits["missed"] * (sample.blended or total > _FEW_LABELS * k)
-        self.counted = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
+        self.mixture_penalty = self.traits["missed"] * (sample.blended or total > _FEW_LABELS * k)
+        self.count_weight = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
 
     def decide(self, settings: dict[str, float]) -> Decision:
         """The decision under these settings."""
@@ -100,13 +99,13 @@ class Calibration:
             logs = np.sum([settings.get(name, 0) * clue for name, clue in self.clues.items()], 0)
             # Classes are often of one size, so faint signs that they are not count for less.
             logs *= logs.var() / (logs.var() + math.exp(settings["faint"]))
-            shares = softmax(self.heeded * logs[None])[0] + 1e-9
+            shares = softmax(self.clue_weight * logs[None])[0] + 1e-9
             if own.given_graph:
                 shares = _bounded(shares, self.sample)
             # Many labels that look like a random sample settle the shares by themselves.
-            shares += self.counted * (own.counts / own.counts.sum() - shares)
+            shares += self.count_weight * (own.counts / own.counts.sum() - shares)
 
-        firmness = FIRMNESS + (1 - FIRMNESS) * self.counted if prior is None else 1
+        firmness = FIRMNESS + (1 - FIRMNESS) * self.count_weight if prior is None else 1
 
         def matching(logits: Array) -> Array:
             return match_shares(logits, self.row_weights, shares, firmness)
@@ -133,8 +132,8 @@ class Calibration:
         found = Decision(math.exp(change) * start.weights, math.exp(change) * start.offset + offset)
 
         doubt = math.exp(settings.get("clear", -math.inf)) + ALWAYS_CLEAR / len(shares)
-        certain = mixture.clear(doubt) * math.exp(-(self.objection**2))
-        rest = (1 - certain) * (1 - self.heeded * expit(settings["trust"]))
+        certain = mixture.clear(doubt) * math.exp(-(self.mixture_penalty**2))
+        rest = (1 - certain) * (1 - self.clue_weight * expit(settings["trust"]))
         sure = (1 - rest) * math.exp(settings["mixture sharpness"])
         weights = rest * found.weights + sure * mixture.weights
         offset = rest * found.offset + sure * mixture.offset

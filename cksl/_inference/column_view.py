@@ -17,9 +17,9 @@ from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.base import Covariance, View, support
 from cksl._geometry.views.spaces import Space
-from cksl._input.rows import arcsinh
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
+from cksl._runtime.rows import arcsinh
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cksl._inference.score_sample import ScoreSample
-from cksl._input.rows import softmax
+from cksl._runtime.rows import softmax
 from cksl._runtime.state import saved
 from cksl._types import Array
 

@@ -4,6 +4,7 @@
 coefficient for each trait. ``python -m asv_benchmarks.fitting`` derives them all.
 """
 
+import math
 import tomllib
 from importlib.resources import files
 
@@ -20,4 +21,13 @@ def settings(table: str, traits: dict[str, float]) -> dict[str, float]:
     return {
         setting: sum(coefficient * traits[trait] for trait, coefficient in line.items())
         for setting, line in TABLES[table].items()
+    }
+
+
+def size_traits(labels: int, classes: int, columns: int) -> dict[str, float]:
+    """The traits that say how large a task is. Each is about 0 for a typical one."""
+    return {
+        "labels": math.log(min(labels / classes, 200) / 10) / 2,
+        "classes": 1 - 2 / classes,
+        "columns": math.log(min(columns, 1000) / 100) / 2,
     }

@@ -52,19 +52,23 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     # A graph that has earned little weight should not change the decision either.
     by_edges = sum(totals.get(view, 0) for view in EDGE_VIEWS) > _HEEDED
 
-    taught, extensions = 0.0, []
+    self_trained, extensions = 0.0, []
     if views.layout is not None:
         discriminant = Discriminant(views, probes.sample_rows, blend)
         traits = discriminant.traits(held_out, dict(zip(candidates, flat, strict=True)))
-        taught = weight_of(defaults.settings("self-training", merits.traits | traits))
-        if taught := taught * (taught >= _NEGLIGIBLE):
-            extensions.append(partial(discriminant.extend, taught))
-        totals = {view: (1 - taught) * own for view, own in totals.items()}
-        totals["self-training"] = taught
+        self_trained = weight_of(defaults.settings("self-training", merits.traits | traits))
+        if self_trained := self_trained * (self_trained >= _NEGLIGIBLE):
+            extensions.append(partial(discriminant.extend, self_trained))
+        totals = {view: (1 - self_trained) * own for view, own in totals.items()}
+        totals["self-training"] = self_trained
         # It cannot forget a label, so the held-out scores get what it would be expected to say.
-        held_out = probes.held_out(left_out * (1 - taught + taught * discriminant.slope))
+        held_out = probes.held_out(
+            left_out * (1 - self_trained + self_trained * discriminant.slope)
+        )
     extensions[:0] = [
-        partial(fits[view].extend, (1 - taught) * own) for view, own in weights.items() if own.any()
+        partial(fits[view].extend, (1 - self_trained) * own)
+        for view, own in weights.items()
+        if own.any()
     ]
 
     predictors, terms = zip(*each(extensions), strict=True)
@@ -130,9 +134,9 @@ def _blended(
 ) -> tuple[Any, Any]:
     """The weighted sum of the candidates' scores: on the sample, and on the usable labels."""
     sample = left_out = 0
-    for own, weight, unseeing in zip(candidates, weights.tolist(), by_label, strict=True):
+    for own, weight, without_own in zip(candidates, weights.tolist(), by_label, strict=True):
         sample = sample + weight * own.sample
-        left_out = left_out + unseeing[:, None] * own.held_out[usable]
+        left_out = left_out + without_own[:, None] * own.held_out[usable]
     return sample, left_out
 
 

@@ -5,14 +5,12 @@ It is the greedy cover of ``suggestions``, with every row equally in doubt.
 
 import numpy as np
 
-from cksl import _core
 from cksl._geometry.nodes import Nodes
-from cksl._geometry.predictors import hash_rows
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.build import build_views
 from cksl._inference.suggestions import greedy_cover
-from cksl._input.rows import squared_norms
 from cksl._input.table import Table
+from cksl._runtime.rows import hash_rows, squared_norms
 from cksl._types import Array
 
 _POOL = 4096  # rows to pick among and to cover; the similarities take its square
@@ -30,10 +28,8 @@ def first_rows(table: Table, count: int, rng: np.random.Generator) -> Array:
     nodes = Nodes(Table(some), typical, merge=True)
     rows = build_views(Nodes(nodes.table), rng, graphs=False).coordinates
     assert rows is not None
-    points = Points.of(rows)
-    similarity, gamma = points.dots(points), 1 / (_WIDTH * 2 * rows.var(axis=0).sum())
-    _core.rbf(similarity, points.norms, points.norms, gamma)
+    points, gamma = Points.of(rows), 1 / (_WIDTH * 2 * rows.var(axis=0).sum())
     everywhere = np.ones(len(rows), np.float32)
-    covering = greedy_cover(similarity, 0 * everywhere, everywhere, min(count, len(rows)))
+    covering = greedy_cover(points, gamma, 0 * everywhere, everywhere, min(count, len(rows)))
     picks = pool[nodes.rows()[covering]]
     return np.concatenate([picks, order[~np.isin(order, picks)]])[:count]

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from cksl._input.rows import squared_norms
+from cksl._runtime.rows import squared_norms
 from cksl._types import Array
 
 _LEAST_GROUPS = 2  # for each class, so that one can be left out

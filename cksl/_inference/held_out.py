@@ -12,13 +12,13 @@ import numpy as np
 
 from cksl._geometry.copies import find_originals
 from cksl._geometry.low_rank import LowRank
-from cksl._geometry.predictors import hash_rows
 from cksl._inference.leave_one_out import leave_groups_out, response_of
 from cksl._inference.problem import Problem
 from cksl._inference.repeats import first_repeats
 from cksl._inference.result import HeldOut
 from cksl._linalg.solvers.solve import solve
 from cksl._linalg.solvers.system import System
+from cksl._runtime.rows import hash_rows
 from cksl._runtime.sampling import evenly
 from cksl._types import Array
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cksl._input.rows import softmax
+from cksl._runtime.rows import softmax
 from cksl._types import Array
 
 STEPS = 4

@@ -13,7 +13,7 @@ import numpy as np
 
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
-from cksl._runtime.sampling import at_random
+from cksl._runtime.sampling import at_random, with_every_group
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
@@ -32,10 +32,13 @@ class Novelty:
 
     def __init__(self, layout: Array, scores: Array, labeled: Array, codes: Array) -> None:
         rows = at_random(len(layout), _POOL)
-        known, pool = _some(labeled, codes, _MOST_LABELS), _points(layout[rows])
+        known, pool = labeled[with_every_group(codes, _MOST_LABELS)], _points(layout[rows])
         self._pool, self._labels = Neighbors(pool), Neighbors(_points(layout[known]))
 
-        ranked = layout[_some(labeled, codes, _RANKED)], layout[at_random(len(layout), _RANKED)]
+        ranked = (
+            layout[labeled[with_every_group(codes, _RANKED)]],
+            layout[at_random(len(layout), _RANKED)],
+        )
         nearby = self._pool.of(pool, min(_REGION_NEIGHBORS, len(rows)))[1]
         self._scarcity = _scarcity(pool, *ranked)[nearby].mean(axis=1)
 
@@ -55,13 +58,6 @@ class Novelty:
         distance = np.sqrt(self._labels.of(points, 1)[0][:, 0])
         weakness = scores.mean(axis=1) - scores.max(axis=1)
         return np.array([self._scarcity[nearby].mean(axis=1), distance, weakness], np.float64)
-
-
-def _some(labeled: Array, codes: Array, most: int) -> Array:
-    """About so many of the labeled rows, with every class among them."""
-    return labeled[
-        np.union1d(at_random(len(labeled), most), np.unique(codes, return_index=True)[1])
-    ]
 
 
 def _scarcity(pool: Points, labels: Array, rows: Array) -> Array:

@@ -62,7 +62,7 @@ def pick_probes(
     inliers, labeled = np.flatnonzero(node_of >= 0), node_of[labels.rows]
     others = np.delete(inliers, np.searchsorted(inliers, labels.rows))
     # Where rows coincide by chance, as small counts do, a node has many unlabeled rows as well, and
-    # each of its labels is news. Labels beyond that are copies of one record.
+    # its labels are independent. Labels beyond that number are duplicates of one record.
     by_chance = np.bincount(node_of[others], minlength=n) * (len(labeled) / max(len(others), 1))
     kept, leaders = _independent(labeled, codes, 1 + _SURPLUS * by_chance)
     repeats = None

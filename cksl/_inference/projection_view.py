@@ -14,7 +14,7 @@ from cksl._geometry.kernels import Kernel
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.base import Covariance, View, support
-from cksl._geometry.views.spaces import Components, softly_about
+from cksl._geometry.views.spaces import Components, soft_normalizer
 from cksl._inference.probes import Probes
 from cksl._input.table import Table
 from cksl._linalg.solvers.small import eigh
@@ -58,7 +58,7 @@ class ProjectionView(View):
         slopes, left_out = ridge_regression(z.astype(np.float64), probes.codes[:most], variances)
         spreads = variances @ np.square(slopes) + 1e-12
         mean, spreads = (own.astype(dtype) for own in (components.last.center @ slopes, spreads))
-        last = softly_about(mean, spreads, keep_lengths=True)
+        last = soft_normalizer(mean, spreads, keep_lengths=True)
         axes = (components.axes @ slopes).astype(dtype)
         self.table, self.kernel = table, Kernel("rbf", last, GAMMA)
         self.projection = Components(components.space, axes, spreads, spreads.sum(), last)

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from cksl._geometry.nodes import Nodes
-from cksl._geometry.predictors import hash_rows
 from cksl._inference.placement import Placement
 from cksl._inference.result import HeldOut, Result
 from cksl._input.labels import Labels
-from cksl._runtime.sampling import at_random, evenly, tie_rate
+from cksl._runtime.rows import hash_rows
+from cksl._runtime.sampling import at_random, evenly, tie_rate, with_every_group
 from cksl._types import Array
 
 _MOST_SCORED = 2**14  # of more rows than the exact kernel takes, a random sample is scored
@@ -102,7 +102,7 @@ def sample_scores(
     nodes, inliers, k = result.nodes, result.nodes.inliers, len(labels.classes)
     rest = inliers.without(inliers.position(np.union1d(labels.rows, result.guessed)))
     some = np.delete(np.arange(len(labels.rows)), [] if result.repeats is None else result.repeats)
-    some = some[_with_every_class(labels.codes[some])]
+    some = some[with_every_group(labels.codes[some], _MOST_SCORED)]
     rows = np.concatenate([labels.rows[some], rest.original(at_random(rest.n, _MOST_SCORED))])
     scores = scores_at(rows)
     if result.smoothed is not None:
@@ -139,12 +139,3 @@ def _ties(nodes: Nodes, rows: Array) -> float:
     if not (nodes.has_features and len(rows)):
         return 0
     return tie_rate(nodes.whole.only(np.sort(rows)).map(hash_rows))
-
-
-def _with_every_class(codes: Array) -> Array:
-    some = at_random(len(codes), _MOST_SCORED)
-    return (
-        some
-        if len(some) == len(codes)
-        else np.union1d(some, np.unique(codes, return_index=True)[1])
-    )

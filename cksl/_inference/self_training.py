@@ -16,7 +16,7 @@ from cksl._geometry.views.build import Views
 from cksl._geometry.views.layout import LayoutPredictor
 from cksl._inference.result import HeldOut
 from cksl._inference.selector import soft_hits
-from cksl._input.rows import softmax
+from cksl._runtime.rows import softmax
 from cksl._types import Array
 
 SHARPNESS = 5  # logits of the predicted classes, per standard deviation of the scores

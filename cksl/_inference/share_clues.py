@@ -4,7 +4,7 @@ import numpy as np
 
 from cksl import _iterations
 from cksl._inference.score_sample import ScoreSample
-from cksl._input.rows import softmax
+from cksl._runtime.rows import softmax
 from cksl._types import Array
 
 FIRMNESS = 0.9  # under 1 it bounds the offsets, so that a wrong share cannot cut into a cluster

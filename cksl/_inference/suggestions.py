@@ -28,11 +28,9 @@ def suggest(layout: Array, probabilities: Array, labeled: Array, count: int) -> 
     own, labels = points[: len(pool)], points[len(pool) :]
     squares = np.maximum(own.norms + (labels.norms - 2 * own.dots(labels)).min(axis=1), 0)
     gamma = 1 / (_WIDTH * float(np.median(squares) or squares.mean() or 1))
-    similarity = own.dots(own)
-    _core.rbf(similarity, own.norms, own.norms, gamma)
 
     doubt = _doubt(probabilities[pool]).astype(np.float32)
-    picks = pool[greedy_cover(similarity, np.exp(-gamma * squares), doubt, min(count, len(pool)))]
+    picks = pool[greedy_cover(own, gamma, np.exp(-gamma * squares), doubt, min(count, len(pool)))]
     if count > len(pool):
         rest = np.setdiff1d(unlabeled, pool)
         picks = np.concatenate([picks, rest[np.argsort(-_doubt(probabilities[rest]))]])
@@ -44,8 +42,10 @@ def _doubt(probabilities: Array) -> Array:
     return 1 - first + second + 1e-6
 
 
-def greedy_cover(similarity: Array, cover: Array, doubt: Array, count: int) -> list[int]:
+def greedy_cover(points: Points, gamma: float, cover: Array, doubt: Array, count: int) -> list[int]:
     """The greedy picks. A gain can only fall, so only the leader's is brought up to date."""
+    similarity = points.dots(points)
+    _core.rbf(similarity, points.norms, points.norms, gamma)
     gains = np.maximum(similarity - cover, 0) @ doubt
     picks: list[int] = []
     while len(picks) < count:

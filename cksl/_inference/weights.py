@@ -17,6 +17,7 @@ from scipy.special import softmax
 
 from cksl._geometry.views.build import Views
 from cksl._inference.candidates import Candidate
+from cksl._inference.defaults import size_traits
 from cksl._inference.probes import Probes
 from cksl._inference.score_sample import tied
 from cksl._inference.selector import Selector
@@ -60,9 +61,7 @@ class Merits:
             "rank": np.log(ranks / (k - 1)),
         }
         traits = {
-            "labels": math.log(min(len(codes) / k, 200) / 10) / 2,
-            "classes": 1 - 2 / k,
-            "columns": math.log(min(views.nodes.table.p, 1000) / 100) / 2,
+            **size_traits(len(codes), k, views.nodes.table.p),
             "rows": math.log(min(max(len(views.nodes), 500), 10_000) / 1500) / 2,
             "narrow": 2 / max(views.dimensions, 2),
             "tied": tied(tie_rate(probes.sample)),

@@ -21,8 +21,6 @@ _FAN_IN = 4  # sums meet in a tree of this width, so no worker holds many at onc
 class DistributedTable(Table):
     """A table whose ``map`` is lazy, and whose ``sum`` and ``take`` run on the current client."""
 
-    distributed = True
-
     def __init__(self, data: Any) -> None:
         if not isinstance(data, da.Array):
             raise ValueError("X must be a Dask array; call X.to_dask_array(lengths=True).")

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from scipy import sparse
 
 from cksl._input.frames import as_frame, numbers_only
+from cksl._runtime.rows import largest
 from cksl._runtime.threads import even_spans, parallel_map, parallel_sum, spans
 from cksl._types import Array, Rows
 
@@ -26,8 +28,6 @@ class Table:
     Positions count the rows that are in. float32 and narrower floats are computed in float32, and
     all else in float64.
     """
-
-    distributed = False
 
     def __init__(self, data: Any) -> None:
         self.data = data
@@ -75,6 +75,14 @@ class Table:
         """The positions, in slices of at most ``size`` rows or of a size that stays in cache."""
         width = self.data.nnz / self.data.shape[0] if self.sparse else self.p
         return even_spans(self.n, size or max(int(_BLOCK_VALUES / max(width, 32)), _LEAST_ROWS))
+
+    def column_ends(self) -> Array:
+        """The greatest value of each column, and the negative of its least."""
+
+        def ends(rows: Rows) -> Array:
+            return np.array([largest(rows, 0), largest(-rows, 0)], np.float64)
+
+        return np.max(parallel_map(partial(self.take, then=ends), self.blocks()), axis=0)
 
     def map(
         self, function: Callable[[Rows], Array], size: int | None = None, stage: str | None = None

@@ -42,3 +42,8 @@ def tie_rate(values: Array) -> float:
     """The chance that two of the values, drawn at random, are equal."""
     counts = np.unique(values, return_counts=True)[1]
     return float(counts @ (counts - 1)) / max(len(values) ** 2, 1)
+
+
+def with_every_group(groups: Array, count: int) -> Array:
+    """About ``count`` positions at random, rising, with each of the ``groups`` among them."""
+    return np.union1d(at_random(len(groups), count), np.unique(groups, return_index=True)[1])

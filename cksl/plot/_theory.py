@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cksl._input.labels import read_labels
+from cksl._input.labels import read_truth
 from cksl.plot._figure import new_figure
 from cksl.theory import MixtureModel, ScoreDistribution, estimate_mixture
 from cksl.theory._domains import POSITIVE, REAL
@@ -140,7 +140,7 @@ def score_histogram(
     -------
     matplotlib.axes.Axes
     """
-    labels = read_labels(y, unlabeled)
+    labels = read_truth(y, unlabeled)
     values = REAL.array("scores", scores)
     if values.shape != (labels.n,) or len(labels.classes) != 2:
         raise ValueError(

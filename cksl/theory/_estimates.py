@@ -4,7 +4,7 @@ The table is read as the estimators read it, and the cost is that of a few linea
 """
 
 import math
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ def _equivalent_model(problem: Problem, labels: Labels, prior: float) -> Mixture
     """
     measured = _held_out.measure_separations(problem, labels, _held_out.chosen_alpha(problem))
     v, labeled = prior * (1 - prior), len(labels.rows)
-    centered, supervised, limit = (x**-2 for x in astuple(measured))  # each as 1/Δ²
+    centered, supervised, limit = (x**-2 for x in measured)  # each as 1/Δ²
     # The labels that the unlabeled rows would be worth if the noise were white.
     possible = (len(problem.geometry.nodes) - labeled) * v / (v + centered)
     gain = labeled * max(supervised - centered, 0)

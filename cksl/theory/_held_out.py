@@ -36,15 +36,6 @@ _LEAST_NOISE, MOST_NOISE = 1e-6, 0.75
 
 
 @dataclass(frozen=True)
-class Separations:
-    """Δ for the centered kernel, for the labels alone, and for the former with unlimited labels."""
-
-    centered: float
-    supervised: float
-    limit: float
-
-
-@dataclass(frozen=True)
 class LeftOut:
     """Some labeled rows' scores as new rows, up to a constant, and their classes.
 
@@ -82,8 +73,8 @@ def first_share(problem: Problem, labels: Labels, alpha: float) -> float:
     return float(decision.probabilities(calibration.sample.unlabeled)[:, 0].mean())
 
 
-def measure_separations(problem: Problem, labels: Labels, alpha: float) -> Separations:
-    """Return the separations that the held-out labels show at this α."""
+def measure_separations(problem: Problem, labels: Labels, alpha: float) -> tuple[float, ...]:
+    """Return Δ on held-out labels: at this α, for the labels alone, and with unlimited labels."""
     y = np.diff(problem.targets)
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(y), _NOISE_FITS))
     noise = 2 * labels.codes.std() * signs  # as large as the centered labels
@@ -96,7 +87,7 @@ def measure_separations(problem: Problem, labels: Labels, alpha: float) -> Separ
     across = np.mean(covariance.diagonal()[1:] - covariance[0, 1:] ** 2 / total)
     within = total / (1 + left_out.codes.var() * centered**2)
     limit = centered / math.sqrt(1 - np.clip(across / within, _LEAST_NOISE, MOST_NOISE))
-    return Separations(centered, supervised, limit)
+    return centered, supervised, limit
 
 
 def leave_out(problem: Problem, y: Array, ridge: float, alpha_l: float, alpha_u: float) -> LeftOut:

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from cksl._input.rows import with_data
 from cksl._linalg.operators.graph import Graph
 from cksl._linalg.solvers.small import eigh
+from cksl._runtime.rows import with_data
 from cksl._runtime.sampling import evenly
 from cksl._types import Array
 
@@ -62,8 +62,7 @@ class CoarseGraph:
 
 def _nearest_seed(graph: Graph, seeds: Array) -> Array:
     """Number the rows by their nearest seed; rows that no seed reaches share one more cell."""
-    lengths = with_data(
-        graph.matrix, (graph.matrix.data**-0.5).astype(float)
-    )  # or SciPy sorts a copy
+    # In float64, or dijkstra would copy the matrix and sort it.
+    lengths = with_data(graph.matrix, (graph.matrix.data**-0.5).astype(float))
     nearest = dijkstra(lengths, indices=seeds, min_only=True, return_predecessors=True)[2]
     return np.unique(nearest, return_inverse=True)[1]

@@ -4,7 +4,6 @@ An *indicator* is a column of two values, such as a level of a category. Its uni
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,11 +11,10 @@ from scipy import sparse
 
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.summary import Summary
-from cksl._input.rows import column_ends
 from cksl._input.table import Table
+from cksl._runtime.rows import column_squares
 from cksl._runtime.sampling import at_random
-from cksl._runtime.threads import parallel_map
-from cksl._types import Array, Rows
+from cksl._types import Array
 
 _WIDEST, _MOST_INDICATORS = 4096, 512  # past these, indicators are words and not categories
 _COUNTED_ROWS = 64
@@ -53,14 +51,7 @@ class ColumnScales:
 def column_spreads(sample: Summary) -> Array:
     """Each column's standard deviation, or infinity if it is constant."""
     scaler, table = sample.scaler(), sample.table
-
-    def sums_of_squares(rows: Rows) -> Array:
-        z = scaler.coordinates(rows)
-        if sparse.issparse(z):
-            return np.bincount(z.indices, np.square(z.data, dtype=np.float64), table.p)
-        return np.einsum("ij,ij->j", z, z).astype(np.float64)
-
-    variances = table.sum(sums_of_squares) / table.n
+    variances = table.sum(lambda rows: column_squares(scaler.coordinates(rows))) / table.n
     if scaler.shift is not None:
         variances -= np.square(scaler.shift, dtype=np.float64)
     return np.where(variances > 0, sample.spread * np.sqrt(abs(variances)), np.inf)
@@ -70,7 +61,7 @@ def _balance(sample: Summary, spreads: Array) -> Array:
     """√(4 p q) for an indicator whose values have the shares p and q, and 0 for other columns."""
     table, balance = sample.table, np.zeros(len(spreads))
     if table.p <= _WIDEST:
-        ends = np.max(parallel_map(partial(table.take, then=column_ends), table.blocks()), axis=0)
+        ends = table.column_ends()
         above, below = (ends - [sample.mean, -sample.mean]) / spreads
         # Only two values give a variance as large as the product of those (Bhatia and Davis).
         indicators = (above * below < 1 / (1 - _MOST_FILLED)) & (spreads < np.inf)

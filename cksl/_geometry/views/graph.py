@@ -16,9 +16,9 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from cksl._geometry.predictors import Predictor
 from cksl._geometry.views.base import Covariance, View, support
 from cksl._geometry.views.coarse import CoarseGraph
-from cksl._input.rows import with_data
 from cksl._linalg.operators.graph import Graph, SparseProduct
 from cksl._linalg.solvers import chebyshev
+from cksl._runtime.rows import with_data
 from cksl._types import Array
 
 # (t, m, noise): from a few edges around each label to whole clusters of thousands of rows.
@@ -56,7 +56,7 @@ class GraphView(View):
         self.components = connected_components(graph.matrix, connection="strong")[1]
         # Sweeps wait on memory, so the nodes are renumbered to bring neighbors together.
         order = reverse_cuthill_mckee(graph.matrix, symmetric_mode=True)
-        # Within short runs they go by their number of edges, so that the processor foresees it.
+        # Within short runs they are sorted by degree, which helps branch prediction.
         order = order[np.lexsort((np.diff(graph.matrix.indptr)[order], np.arange(graph.n) // _RUN))]
         graph, self.renumbered = graph.submatrix(order), np.argsort(order)
         self.inverse_root = graph.cast(1 / np.sqrt(graph.degrees()))

@@ -8,8 +8,8 @@
 
 import numpy as np
 
-from cksl._input.rows import squared_norms
-from cksl._linalg.operators.graph import Graph, inverse_roots
+from cksl._linalg.operators.graph import Graph
+from cksl._runtime.rows import inverse_roots, squared_norms
 from cksl._types import Array
 
 NO_HOMOPHILY = {"likeness": 0.0, "evident": 0.0, "direct": 0.0}

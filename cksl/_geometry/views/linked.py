@@ -31,9 +31,9 @@ from cksl._geometry.views.homophily import NO_HOMOPHILY, homophily
 from cksl._geometry.views.layout import Layout
 from cksl._geometry.views.pooled import PooledView
 from cksl._geometry.views.spectral import spectral_coordinates
-from cksl._input.rows import squared_norms
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import Graph
+from cksl._runtime.rows import squared_norms
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 

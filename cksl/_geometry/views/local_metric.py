@@ -12,9 +12,9 @@ import numpy as np
 
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
-from cksl._geometry.views.spaces import Components, softly_about
-from cksl._input.rows import squared_norms
+from cksl._geometry.views.spaces import Components, soft_normalizer
 from cksl._linalg.solvers.small import eigh
+from cksl._runtime.rows import squared_norms
 from cksl._types import Array
 
 AXES = 40
@@ -55,7 +55,7 @@ def local_components(
     variances = np.maximum(values[::-1][:AXES], 0).astype(mean.dtype)
     axes = (axes @ turn[:, ::-1][:, :AXES]).astype(mean.dtype)
     # Unit length would merge small classes that lie one behind the other, far from the mean.
-    last = softly_about(mean @ axes, variances, keep_lengths=not principal.space.last.unit)
+    last = soft_normalizer(mean @ axes, variances, keep_lengths=not principal.space.last.unit)
     local = Components(principal.space, principal.axes @ axes, variances, variances.sum(), last)
     return local, last(coordinates @ axes)
 

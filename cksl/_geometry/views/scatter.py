@@ -13,9 +13,7 @@ from cksl._types import Array
 
 _SPARE_AXES = 14  # iterated beside those wanted, which then converge sooner
 _POWER_STEPS = 5  # more do not change the accuracy, even on the flat spectrum of text
-_GRAM_ORDER = (
-    1500  # up to so many dense rows or columns, their dot products cost less than the steps
-)
+_GRAM_ORDER = 1500  # up to so many dense rows or columns, dot products cost less than the steps
 _GRAM_BLOCK = 2048  # rows, so that adding up the blocks' matrices costs little beside making them
 
 

@@ -18,8 +18,8 @@ from cksl._geometry.scaling import Points, Scaler
 from cksl._geometry.summary import Summary, summarize
 from cksl._geometry.views.column_scales import ColumnScales, column_spreads
 from cksl._geometry.views.scatter import Scatter, less_shift
-from cksl._input.rows import arcsinh, times, with_data
 from cksl._input.table import Table
+from cksl._runtime.rows import arcsinh, times, with_data
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
@@ -37,7 +37,7 @@ class Space:
     last: Scaler
 
     def __call__(self, rows: Rows) -> Points:
-        return self.last(_halfway(rows, self.first, self.asinh, self.last.center.dtype))
+        return self.last(_first_scaling(rows, self.first, self.asinh, self.last.center.dtype))
 
 
 @saved
@@ -76,11 +76,11 @@ def standardized_space(
 ) -> tuple[Space, Points]:
     """As ``plain_space``, with columns standardized before and after asinh shortens their tails."""
     first, variances = scales.standard, scales.variances
-    halfway = _all_halfway(scales.sample.table, first, True, dtype)
-    summary = summarize(halfway)
+    scaled = _first_scaled(scales.sample.table, first, True, dtype)
+    summary = summarize(scaled)
     last = summary.scaler(column_spreads(summary) / np.sqrt(np.where(variances > 0, variances, 1)))
-    points, trace = last.place(halfway, out=halfway.data), float(variances.sum())
-    probes = rng.standard_normal((halfway.p, _TRACE_PROBES))
+    points, trace = last.place(scaled, out=scaled.data), float(variances.sum())
+    probes = rng.standard_normal((scaled.p, _TRACE_PROBES))
     trace_of_square = np.square(Scatter(points, last).product(probes)).sum(axis=0).mean()
     last = _soften(last, mean_square=trace, dimensions=trace**2 / trace_of_square)
     return Space(first, True, last), last.points(points.rows)
@@ -92,10 +92,10 @@ def linear_space(scales: ColumnScales, dtype: Any) -> tuple[Space, Points]:
 
 
 def _centered_space(sample: Summary, first: Scaler, dtype: Any, soft: bool) -> tuple[Space, Points]:
-    halfway = _all_halfway(sample.table, first, False, dtype)
-    last = summarize(halfway).scaler()
-    last = _soften(last, mean_square=1, dimensions=halfway.p) if soft else last
-    return Space(first, False, last), last.place(halfway, out=halfway.data)
+    scaled = _first_scaled(sample.table, first, False, dtype)
+    last = summarize(scaled).scaler()
+    last = _soften(last, mean_square=1, dimensions=scaled.p) if soft else last
+    return Space(first, False, last), last.place(scaled, out=scaled.data)
 
 
 def principal_components(
@@ -104,22 +104,22 @@ def principal_components(
     """The top ``count`` components of a sample's points."""
     scatter = Scatter(points, space.last)
     variances, axes, mean = scatter.top(count, rng)
-    return Components(space, axes, variances, scatter.trace(), softly_about(mean, variances))
+    return Components(space, axes, variances, scatter.trace(), soft_normalizer(mean, variances))
 
 
-def softly_about(mean: Array, variances: Array, keep_lengths: bool = False) -> Scaler:
+def soft_normalizer(mean: Array, variances: Array, keep_lengths: bool = False) -> Scaler:
     """The last scaler of some components. To ``keep_lengths``, it draws in only far outliers."""
     total = variances.sum()
     dimensions = 1 if keep_lengths else total**2 / (variances @ variances)
     return _soften(Scaler(mean, np.ones_like(mean)), total, dimensions)
 
 
-def _all_halfway(table: Table, scaler: Scaler, asinh: bool, dtype: Any) -> Table:
-    step = partial(_halfway, scaler=scaler, asinh=asinh, dtype=dtype)
+def _first_scaled(table: Table, scaler: Scaler, asinh: bool, dtype: Any) -> Table:
+    step = partial(_first_scaling, scaler=scaler, asinh=asinh, dtype=dtype)
     return Table(table.take(slice(None), step) if table.sparse else table.map(step))
 
 
-def _halfway(rows: Rows, scaler: Scaler, asinh: bool, dtype: Any) -> Rows:
+def _first_scaling(rows: Rows, scaler: Scaler, asinh: bool, dtype: Any) -> Rows:
     z = scaler.coordinates(rows).astype(dtype, copy=False)
     if not asinh:
         return z

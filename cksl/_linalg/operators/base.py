@@ -146,12 +146,12 @@ class Centered(Operator):
         self.inner, self.n, self.dtype, self.is_graph = inner, inner.n, inner.dtype, inner.is_graph
         u = np.ones(self.n) if direction is None else direction.astype(np.float64)
         self.direction = u = u / np.linalg.norm(u)
-        self.image = inner.product(u[:, None])[:, 0].astype(np.float64)  # W u
-        self._uv = self.cast(np.array([u, self.image - (u @ self.image) / 2 * u]).T)
+        image = inner.product(u[:, None])[:, 0].astype(np.float64)  # W u
+        self.uv = self.cast(np.array([u, image - (u @ image) / 2 * u]).T)
 
     @cached_property
     def _vu(self) -> Array:
-        return self._uv[:, ::-1].copy()
+        return self.uv[:, ::-1].copy()
 
     @property
     def work(self) -> int:
@@ -170,19 +170,19 @@ class Centered(Operator):
 
     def at(self, rows: Array) -> Array:
         columns = self.inner.at(rows)
-        _lapack.subtract_product(columns, self._uv, self._vu[rows])
+        _lapack.subtract_product(columns, self.uv, self._vu[rows])
         return columns
 
     def block(self, rows: Array) -> Array:
-        return self.inner.block(rows) - self._uv[rows] @ self._vu[rows].T
+        return self.inner.block(rows) - self.uv[rows] @ self._vu[rows].T
 
     def combine(self, rows: Array, weights: Array) -> Array:
         return self._center(self.inner.combine(rows, weights), self.padded(rows, weights), 1)
 
     def _center(self, y: Array, x: Array, scale: float) -> Array:
-        _lapack.subtract_product(y, self._uv, self.cast(scale * (x.T @ self._vu)))
+        _lapack.subtract_product(y, self.uv, self.cast(scale * (x.T @ self._vu)))
         return y
 
     def panel(self, columns: slice, out: Array) -> None:
         self.inner.panel(columns, out)
-        _lapack.subtract_product(out, self._uv[columns.start :], self._vu[columns])
+        _lapack.subtract_product(out, self.uv[columns.start :], self._vu[columns])

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cksl._input.rows import times
 from cksl._input.table import Table
 from cksl._linalg.operators.base import Operator, scaled_and_shifted
 from cksl._linalg.operators.graph import SparseProduct
+from cksl._runtime.rows import times
 from cksl._runtime.threads import parallel_sum, spans
 from cksl._types import Array, Rows
 

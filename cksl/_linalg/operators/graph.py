@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from cksl import _core
-from cksl._input.rows import csr_parts, with_data
 from cksl._linalg.operators.base import Affinities, Centered
 from cksl._runtime.memory import aligned
+from cksl._runtime.rows import csr_parts, inverse_roots, with_data
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
@@ -98,11 +98,6 @@ def normalized(graph: Affinities) -> Centered:
     return Centered(graph.rescaled(inverse_roots(graph.degrees())), np.sqrt(graph.degrees()))
 
 
-def inverse_roots(degrees: Array) -> Array:
-    """D^−½, with 0 for a node that has no edge."""
-    return np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0)
-
-
 def edge_weights(squares: Array, indices: Array | None = None) -> Array:
     """exp(−4 d² / r²) for each row's squared distances d², where r is the longest of them.
 
@@ -116,13 +111,8 @@ def edge_weights(squares: Array, indices: Array | None = None) -> Array:
 
 
 def neighbor_graph(squares: Array, indices: Array, denser_end: bool = False) -> Graph:
-    """The graph of these squared distances to neighbors, weighted by ``edge_weights``."""
-    return symmetrized(edge_weights(squares, indices if denser_end else None), indices)
-
-
-def symmetrized(weights: Array, indices: Array) -> Graph:
-    """The graph with these weights from each row to its neighbors, averaged with its transpose."""
-    n, k = indices.shape
+    """The graph of these squared distances to neighbors, by ``edge_weights`` made symmetric."""
+    (n, k), weights = indices.shape, edge_weights(squares, indices if denser_end else None)
     starts = np.arange(n + 1, dtype=np.int32 if n * k < 2**30 else np.int64) * k
     parts = (weights.ravel() / 2, indices.ravel(), starts)
     directed = sparse.csr_array(parts, shape=(n, n))

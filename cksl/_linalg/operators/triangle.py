@@ -60,11 +60,9 @@ class Triangle(Affinities):
         """The lower triangle of a C-ordered array, sharing its memory."""
         return cls([matrix[columns.start :, columns] for columns in panel_columns(len(matrix))])
 
-    def fill(self, panel: Callable[[slice, Array], None], stage: str | None = None) -> Self:
+    def fill(self, panel: Callable[[slice, Array], None]) -> Self:
         """Have ``panel(columns, out)`` write each panel."""
-        parallel_map(
-            lambda i: panel(self.columns[i], self.panels[i]), range(len(self.panels)), stage
-        )
+        parallel_map(lambda i: panel(self.columns[i], self.panels[i]), range(len(self.panels)))
         return self
 
     def product(self, x: Array, scale: float = 1, shift: float = 0) -> Array:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cksl._input.rows import with_data
 from cksl._linalg.operators.base import Affinities
 from cksl._linalg.operators.graph import Graph
 from cksl._linalg.solvers.iterative import conjugate_gradient
 from cksl._linalg.solvers.laplacian import laplacian
 from cksl._linalg.solvers.solve import Solution, by_class
 from cksl._linalg.solvers.system import clamped
+from cksl._runtime.rows import with_data
 from cksl._runtime.threads import parallel_map
 from cksl._types import Array
 

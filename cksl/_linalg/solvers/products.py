@@ -23,8 +23,7 @@ def product(operator: Operator, width: int, alone: bool = True) -> _iterations.P
         return _iterations.System(kernel, scale, shift, operator.order, *diagonals)
     uv = None
     if isinstance(operator, Centered):
-        u, image, operator = operator.direction, operator.image, operator.inner
-        uv = operator.cast(np.array([u, image - (u @ image) / 2 * u]))
+        uv, operator = np.ascontiguousarray(operator.uv.T), operator.inner
     assert isinstance(operator, Graph)
     return _iterations.Sparse(*operator.multiply.parts, width, uv)
 

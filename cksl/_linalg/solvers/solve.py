@@ -48,7 +48,7 @@ def solve(
 
 
 def by_class(method: Callable[[Array], Solution], targets: Array) -> Solution:
-    """Apply an odd method to each class's targets. Of two opposite columns, one is enough."""
+    """Apply a method with f(−y) = −f(y) to each class's targets. Two classes need one solve."""
     if targets.shape[1] != 2 or abs(targets.sum(axis=1)).max() > 1e-14 * abs(targets).max():
         return method(targets)
     solution = method(targets[:, :1])

@@ -36,11 +36,8 @@ class System(Operator):
     rho: float = 0
 
     def __post_init__(self) -> None:
-        self.n, self.dtype, self.is_graph = (
-            self.inner.n,
-            self.inner.dtype,
-            self.inner.is_graph,
-        )
+        self.n, self.dtype = self.inner.n, self.inner.dtype
+        self.is_graph = self.inner.is_graph
 
     def _penalty(self, x: Array, power: int) -> Array:
         for _ in range(power):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cksl import _core
+from cksl import _core, _scan
 from cksl._types import Array, Rows
 
 _LONG = 64  # columns per vector from which a product with a few is quicker outside BLAS
@@ -76,6 +76,23 @@ def largest(rows: Rows, axis: int) -> Array:
     return rows.max(axis).toarray().ravel() if sparse.issparse(rows) else rows.max(axis)
 
 
-def column_ends(rows: Rows) -> Array:
-    """The greatest value of each column, and the negative of its least."""
-    return np.array([largest(rows, 0), largest(-rows, 0)], np.float64)
+def column_squares(rows: Rows) -> Array:
+    """The sum of the squares in each column, in float64."""
+    if sparse.issparse(rows):
+        return np.bincount(rows.indices, np.square(rows.data, dtype=np.float64), rows.shape[1])
+    return np.einsum("ij,ij->j", rows, rows).astype(np.float64)
+
+
+def inverse_roots(squares: Array) -> Array:
+    """1 / √x, or 0 where x is not positive."""
+    return np.divide(1, np.sqrt(abs(squares)), out=np.zeros_like(squares), where=squares > 0)
+
+
+def hash_rows(rows: Rows) -> Array:
+    """64 bits for each row that depend on its values, and not on its dtype or format."""
+    hashes = np.zeros(rows.shape[0], np.uint64)
+    if sparse.issparse(rows):
+        _scan.hash_sparse(*csr_parts(rows), hashes)
+    else:
+        _scan.hash_dense(rows, hashes)
+    return hashes
