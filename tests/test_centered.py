@@ -296,3 +296,15 @@ def test_a_kernel_that_float32_would_blur_stays_in_float64(gamma, distance):
     with warnings.catch_warnings(action="ignore"):
         model = CenteredKernelClassifier(gamma=gamma, warm_start=True).fit(X, y)
     assert model._kept.geometry.matrix.dtype == np.float64
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_qlds_stays_convex_on_a_graph_with_many_labels(seed):
+    X = np.random.default_rng(seed).normal(size=(1500, 8))
+    truth = (X[:, 0] * X[:, 1] > 0).astype(int)
+    y = np.where(np.arange(1500) < 800, truth, -1)
+    model = QLDSClassifier(kernel="knn").fit(X, y)
+    assert model.alpha_l_ <= 1
+    assert np.mean((model.transduction_ == truth)[800:]) > 0.72
+    with pytest.raises(ValueError, match="not convex"):
+        QLDSClassifier(kernel="knn", alpha_l=10).fit(X, y)

@@ -36,7 +36,9 @@ def test_the_shipped_coefficients_beat_zeros_on_new_made_up_tasks(table, monkeyp
     fits = records.fits(cases.MADE_UP[0], records.MODELS.get(table, [AutoClassifier()]))
     if table in records.MODELS:
         made = [records.DecisionRecord(*own) for own in records.decision_records(fits)]
-        made = [record for record in made if record.calibration.clue_weight > 0.5]  # else no clue counts
+        made = [
+            record for record in made if record.calibration.clue_weight > 0.5
+        ]  # else no clue counts
     else:
         made = list(records.blend_records(table, fits))
     shipped = defaults.TABLES[table]

@@ -37,7 +37,8 @@ _SITUATIONS = {
     "clumps": (2, 0.06),
     "foreign cluster": (1, 0.03),
     "unseen classes": (3, 0.03),
-    "suggested": (2, 0.08),
+    "suggested": (4, 0.15),
+    "long loop": (2, 0.4),
     "wrong labels": (2, 0.04),
 }
 _WEIGHTS = {name: weight for name, (_, weight) in _SITUATIONS.items()}

@@ -12,7 +12,7 @@ _QUANTILES = {"low": 0.05, "estimate": 0.5, "high": 0.95}
 # The interval must hold in these situations by themselves, and they are rare among the cases.
 _STRESS = {
     "equal": 1.5,
-    "suggested": 5,
+    "suggested": 3,
     "unseen classes": 2,
     "wrong labels": 60,
     "another batch": 0.25,

@@ -127,13 +127,18 @@ def unseen_classes(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Mad
     return X, y, rows[: max(int(rng.choice([0.7, 1, 2, 3]) * (y.max() + 1)), 6, second + 1)]
 
 
-def suggested(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
-    """A fifth of the labels at random, and the rest from four rounds of ``suggest``."""
+def suggested(X: Matrix, y: np.ndarray, budget: int, rng: Generator, rounds: int = 4) -> Made:
+    """A fifth of the labels at random, and the rest from some rounds of ``suggest``."""
     labeled, model = at_random(y, max(budget // 5, 1), rng), cksl.AutoClassifier(warm_start=True)
-    batch = max((budget * (y.max() + 1) - len(labeled)) // 4, 1)
-    for _ in range(4):
+    batch = max((budget * (y.max() + 1) - len(labeled)) // rounds, 1)
+    for _ in range(rounds):
         labeled = np.r_[labeled, model.fit(X, case("", "", 0, X, y, labeled).y).suggest(batch)]
     return X, y, labeled
+
+
+def long_loop(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """Eight rounds of ``suggest`` up to 200 labels, in which a bias can feed on itself."""
+    return suggested(X, y, max(min(200, len(y) // 3) // (y.max() + 1), 2), rng, rounds=8)
 
 
 def copied_labels(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
@@ -167,6 +172,7 @@ SITUATIONS: dict[str, Callable[..., Made]] = {
         foreign_cluster,
         unseen_classes,
         suggested,
+        long_loop,
         copied_labels,
         wrong_labels,
     )

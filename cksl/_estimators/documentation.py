@@ -34,7 +34,7 @@ max_iter : int or None
     The most iterations. Reaching it is an error.""",
     "common": """\
 class_prior : array-like, dict or None
-    The share of each class, in the order of ``classes_``, if known.
+    Each class's share of the unlabeled rows, in the order of ``classes_``, if known.
 class_weight : "balanced", dict or None
     How much a mistake on each class counts. The probabilities are multiplied by the weights and
     scaled to sum to 1. "balanced" divides by each class's share, which finds more of a rare class.

@@ -96,7 +96,7 @@ class QLDSClassifier(EstimatesAccuracy, KernelClassifier):
         self.reg_ = reg * top * geometry.unit
         self.gamma_, self.rank_ = geometry.gamma, geometry.rank
 
-        check_convex(centered, top, problem.labeled, reg, *weights)
+        check_convex(centered, problem.geometry.spectrum, problem.labeled, reg, *weights)
         # Dividing λ and the weights alike only multiplies the scores. Left large, they would round
         # away the identity in the system.
         size = max(reg, 1)

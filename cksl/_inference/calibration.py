@@ -6,6 +6,7 @@ The offsets bring each class's mean probability to its share of the rows, so wea
 back on the common class. The log of each share is a weighted sum of a few clues. The sharpness and
 those weights are fitted functions of the task's traits, which ``defaults.toml`` explains. Held-out
 labels then correct the sharpness. The clearer the scores' clusters, the more the mixture says.
+Labels that were picked for being hard correct the offsets as well (``picked_labels``).
 """
 
 import math
@@ -16,6 +17,7 @@ from scipy.special import expit
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.defaults import size_traits
 from cksl._inference.mixture import Mixture, fit_mixture
+from cksl._inference.picked_labels import hardness, offsets_by_labels
 from cksl._inference.score_sample import MANY_TIES, ScoreSample, tied
 from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
 from cksl._inference.unmasking import fit_unmasking
@@ -84,6 +86,9 @@ class Calibration:
             "tied": tied(sample.ties),
             "few": 100 / (100 + len(scores)),
             "given": float(sample.given_graph),
+            "hard": math.asinh(
+                hardness(self.scores, own.scaled(own.held_out.scores), own.held_out.codes) / 2
+            ),
             "apart": sample.placement.apart if sample.placement else 0,
         }
         # The clues of one kernel are too weak to overrule equal counts, unlike those of the others.
@@ -139,6 +144,9 @@ class Calibration:
         offset = rest * found.offset + sure * mixture.offset
         if prior is not None:
             offset += matching(self.scores @ weights + offset)
+        elif len(held_out):
+            held_out = own.scaled(own.held_out.scores) @ weights + offset
+            offset += expit(settings["picked"]) * offsets_by_labels(held_out, own.held_out.codes)
         weights /= own.unit
         return Decision(weights, offset - own.mean @ weights, self.squash)
 

@@ -19,6 +19,7 @@ from cksl._inference.problem import Problem
 from cksl._inference.selector import Selector, safest, standardized
 from cksl._input.labels import Labels
 from cksl._linalg.operators.base import Operator
+from cksl._linalg.solvers.convexity import negative_part
 from cksl._linalg.solvers.filters import ChebyshevFilters, Filter, RitzFilters
 from cksl._runtime.sampling import at_random, evenly
 from cksl._types import Array
@@ -38,6 +39,7 @@ _GRAPH_GAP = 0.003  # a closer pole would need more Chebyshev terms than it repa
 # With two classes the top eigenvector is so often the answer that its candidate starts this far
 # ahead in logits. QLDS has ten times as many rivals.
 _LEADS = {"alpha": 2, "qlds": 7}
+_SAFETY = 1.05  # the bottom eigenvalue is estimated from above
 _TRUST = 0.8  # logits for each label and unit of correlation; results are flat from 0.6 to 1
 
 
@@ -177,6 +179,8 @@ def choose_qlds(
     if alpha_u == "auto" and (alpha := _long_graph_alpha(sample.geometry, 1)):
         return 0 if alpha_l == "auto" else alpha_l, reg / alpha
     alphas_l, alphas_u = qlds_grids(alpha_l, alpha_u, reg, labels.n)
+    if alpha_l == "auto":
+        alphas_l = alphas_l[_SAFETY * alphas_l * negative_part(sample.geometry.spectrum) < reg]
     if alpha_u == "auto" and sample.labels_suffice():
         return float(alphas_l[0]), 0.0
     share = len(labels.rows) / labels.n

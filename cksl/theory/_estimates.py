@@ -156,7 +156,7 @@ def estimate_qlds_scores(
         _require_pairs(labels)
         prior, top = _prior(prior, problem, labels), problem.geometry.spectrum[1]
         ridge = top if reg is None else POSITIVE.number("reg", reg) / problem.geometry.unit
-        check_convex(problem.geometry.centered, top, problem.labeled, ridge / top, *weights)
+        check_convex(problem.geometry.centered, (0, top), problem.labeled, ridge / top, *weights)
         left_out = _held_out.leave_out(problem, np.diff(problem.targets), ridge, *weights)
     scores, codes = left_out.scores[:, 0], left_out.codes
     means = np.bincount(codes, scores) / np.bincount(codes)

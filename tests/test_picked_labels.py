@@ -1,0 +1,55 @@
+"""Labels that ``suggest`` has picked, round after round, where the classes overlap."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit, softmax
+
+from cksl import AutoClassifier, CenteredKernelClassifier
+from cksl._inference.picked_labels import hardness, offsets_by_labels
+
+
+def loop(model, seed):
+    """The model after six rounds, the rows' classes, and which have no label."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1200, 6))
+    truth = (rng.random(1200) < expit(X[:, :3].sum(axis=1) * 1.3 - 1.5)).astype(int)
+    y = np.where(np.arange(1200) < 30, truth, -1)
+    for _ in range(6):
+        rows = model.fit(X, y).suggest(20)
+        y[rows] = truth[rows]
+    return model.fit(X, y), truth, y < 0
+
+
+@pytest.mark.parametrize("cls", [AutoClassifier, CenteredKernelClassifier])
+def test_the_smaller_class_does_not_waste_away(cls):
+    errors = []
+    for seed in range(4):
+        model, truth, rest = loop(cls(warm_start=True), seed)
+        accuracy = np.mean((model.transduction_ == truth)[rest])
+        share = model.estimate_shares()[0][1]
+        errors.append([share - truth.mean(), model.estimate_accuracy()[0] - accuracy])
+    assert (np.abs(errors).mean(axis=0) < [0.05, 0.06]).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_offsets_recover_the_odds_of_labels_that_were_picked_by_their_scores(seed):
+    rng = np.random.default_rng(seed)
+    logits, offsets = 2 * rng.normal(size=(20_000, 3)), rng.normal(size=3)
+    codes = (logits + offsets + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    picked = softmax(logits, axis=1).max(axis=1) < 0.7
+    found = offsets_by_labels(logits[picked], codes[picked])
+    assert_allclose(found - found.mean(), offsets - offsets.mean(), atol=0.08)
+
+
+def test_hardness_is_in_standard_errors():
+    found = []
+    for rng in map(np.random.default_rng, range(200)):
+        rows = rng.normal(size=(1000, 3))
+        codes = (2 * rows + rng.gumbel(size=rows.shape)).argmax(axis=1)
+        hard = np.argsort(np.ptp(np.sort(rows)[:, 1:], axis=1))[:300:5]
+        found.append([hardness(rows, rows[own], codes[own]) for own in (np.arange(60), hard)])
+    at_random, picked = np.transpose(found)
+    assert abs(at_random.mean()) < 0.3
+    assert 0.8 < at_random.std() < 1.2
+    assert picked.mean() > 6
