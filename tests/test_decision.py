@@ -97,10 +97,10 @@ def test_another_batch_does_not_pass_for_other_shares():
 def test_rows_that_lack_classes_do_not_pass_for_another_batch(seed):
     X, y, truth = blobs((300,) * 4, labels=20, p=30, distance=8, seed=seed)
     X[truth > 0] = np.eye(4, 30)[truth[truth > 0]] * 5 + 0.2 * X[truth > 0]  # these keep together
-    labeled, rows = X[y >= 0], X[(y < 0) & (truth == 0)]
-    assert Placement.of(labeled, rows).another_batch < 0.2
-    assert Placement.of(labeled, X[y < 0]).another_batch == 0
-    assert Placement.of(labeled, X[y < 0] + 2).another_batch == 1
+    labeled, rows = (X[y >= 0], y[y >= 0]), X[(y < 0) & (truth == 0)]
+    assert Placement.of(*labeled, rows).another_batch < 0.2
+    assert Placement.of(*labeled, X[y < 0]).another_batch == 0
+    assert Placement.of(*labeled, X[y < 0] + 2).another_batch == 1
 
 
 def test_held_out_labels_overrule_clear_clusters_that_are_not_the_classes():

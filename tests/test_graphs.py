@@ -367,3 +367,15 @@ def test_nodes_that_nothing_reaches_are_not_trusted(model):
     assert abs(model.label_distributions_[450:] - 1 / 3).max() < 0.05
     assert abs(model.estimate_shares()[0] - 1 / 3).max() < 0.05
     assert abs(model.estimate_accuracy()[0] - np.mean(model.transduction_ == truth)) < 0.05
+
+
+def test_where_half_the_nodes_have_labels_the_nearest_decide():
+    rng, nodes = np.random.default_rng(0), np.arange(12_000)
+    truth, sources = rng.integers(3, size=2000)[nodes // 6], np.repeat(nodes, 3)
+    inside = sources // 6 * 6 + rng.integers(6, size=len(sources))
+    targets = np.where(rng.random(len(sources)) < 0.8, inside, rng.choice(nodes, len(sources)))
+    graph = sparse.csr_array((np.ones(len(sources)), (sources, targets)))
+    y = np.where(rng.random(len(nodes)) < 0.5, truth, -1)
+    votes = (graph + graph.T) @ (y[:, None] == np.arange(3))
+    found = AutoClassifier().fit_predict(None, y, graph=graph)
+    assert np.mean((found == truth)[y < 0]) > np.mean((votes.argmax(axis=1) == truth)[y < 0])

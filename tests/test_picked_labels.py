@@ -53,3 +53,10 @@ def test_hardness_is_in_standard_errors():
     assert abs(at_random.mean()) < 0.3
     assert 0.8 < at_random.std() < 1.2
     assert picked.mean() > 6
+
+
+def test_class_weights_do_not_change_what_is_suggested():
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    y = np.where(np.arange(600) < 80, X[:, 0] > 1.3, -1)
+    plain, weighted = (AutoClassifier(class_weight=own).fit(X, y) for own in (None, "balanced"))
+    assert list(plain.suggest(10)) == list(weighted.suggest(10))

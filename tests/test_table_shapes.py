@@ -59,8 +59,8 @@ def test_the_units_of_indicators(form):
 def test_labels_from_one_end_are_no_other_batch():
     X = np.random.default_rng(0).normal(size=(1200, 8))
     X = X[np.argsort(-X[:, 0])]
-    assert Placement.of(X[:150:2], X[1::4]).another_batch < 0.1
-    assert Placement.of(X[::8] + 1.5, X[1::4]).another_batch == 1
+    assert Placement.of(X[:150:2], np.arange(75) % 2, X[1::4]).another_batch < 0.1
+    assert Placement.of(X[::8] + 1.5, np.arange(150) % 2, X[1::4]).another_batch == 1
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -93,3 +93,11 @@ def test_a_pattern_of_gaps_may_be_all_that_tells_the_classes():
     lost = rng.random((1000, 20)) < rng.choice([0.1, 0.7], (4, 20))[truth]
     X = np.where(lost, np.nan, rng.normal(size=(1000, 20)))
     assert accuracy(X, truth, 20) > accuracy(np.c_[np.nan_to_num(X), lost], truth, 20) - 0.03 > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_known_positives_and_a_few_negatives_are_no_other_batch(seed):
+    truth = (np.arange(3000) < 250).astype(int)
+    X = np.random.default_rng(seed).normal(size=(3000, 6)) + 2 * truth[:, None]
+    y = np.where((np.arange(3000) < 150) | (np.arange(3000) >= 2990), truth, -1)
+    assert np.mean(cksl.AutoClassifier().fit_predict(X, y) == truth) > 0.9

@@ -35,7 +35,7 @@ from cksl._inference import defaults, ensemble
 TABLE = "weights, graph"
 MADE_UP = [f"made up {i}" for i in range(60)]
 _RELATIVES = {"cora_ml": "cora"}  # they share papers, and so a fold
-_DRAWS = {1: 6, 5: 4, 20: 3, 60: 1}  # for each budget
+_DRAWS = {1: 6, 5: 4, 20: 3, 60: 1, 1000: 1}  # for each budget
 _UNTESTED = 3  # with one label a class, none can be held out and all rests on this table
 _STEPS, _RIDGE = 6, 0.0005
 

@@ -25,7 +25,7 @@ from asv_benchmarks.suite.wide_methods import METHODS, prepared
 SEED, DRAWS = 0, 2
 HARMFUL = {"some classes": 2, "another batch": 2, "foreign cluster": 2}
 MISLEADING = {"suggested": 2, "copied labels": 2, "unseen classes": 2, "wrong labels": 2}
-MISLEADING |= {"one end": 2, "clumps": 2}
+MISLEADING |= {"one end": 2, "clumps": 2, "long loop": 1}
 _SITUATIONS = {"auto": HARMFUL | MISLEADING, "auto, labels alone": HARMFUL}
 _MIXED_ONLY = ("auto, raw", "boosting")
 

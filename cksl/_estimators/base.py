@@ -287,7 +287,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             among = " in the fit's sample of the Dask array" if held.source else ""
             raise ValueError(f"n={n} is not valid: {left} training rows{among} have no label.")
         with own_threads():
-            return held.rows[suggest(held.layout, held.probabilities, held.labeled, n)]
+            return held.rows[suggest(held.layout, self._unweighted(held), held.labeled, n)]
+
+    def _unweighted(self, held: HeldRows) -> Array:
+        """The probabilities before ``class_weight``, which puts doubt where a rare class is not."""
+        if self.class_weight is None or not hasattr(self, "_review"):
+            return held.probabilities
+        return self._with_guesses(self._review.decision.probabilities(held.scores))
 
     def _apply(self, X: Any, step: Callable[[Predictor, Decision, Array, Rows], Array]) -> Array:
         table = self._read_new(X)

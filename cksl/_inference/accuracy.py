@@ -86,7 +86,7 @@ def with_guesses(
 ) -> tuple[float, float, float]:
     """An estimate and its ends, once the rows of which nothing is known count too.
 
-    They all get the commonest class. That is right by chance, give or take half the way to 0 or 1.
+    Their classes are right by chance, give or take half the way to 0 or 1.
     """
     share = len(result.guessed) / max(result.nodes.whole.n - counts.sum(), 1)
     chance = counts.max() / counts.sum()

@@ -23,8 +23,8 @@ class Placement(NamedTuple):
     another_batch: float = 0  # how surely they are all shifted alike, from 0 to 1
 
     @classmethod
-    def of(cls, labeled: Array, unlabeled: Array) -> Self:
-        """Compare the coordinates of some labeled rows with those of some others."""
+    def of(cls, labeled: Array, codes: Array, unlabeled: Array) -> Self:
+        """Compare the coordinates of some labeled rows, of these classes, with those of others."""
         if not len(unlabeled):
             return cls()
         mean = unlabeled.mean(axis=0, dtype=np.float64)
@@ -32,8 +32,10 @@ class Placement(NamedTuple):
         apart, avoidance = _spacing(labeled, unlabeled)
         if apart <= BATCH_APART[0]:
             return cls(apart, avoidance)
-        rank, distance = _along_shift(labeled, unlabeled)
-        beyond = max(_ramp(distance, BEYOND_DISTANCE), _ramp(rank, BEYOND_RANK))
+        ranks, distance = _along_shift(labeled, unlabeled)
+        beyond = max(_ramp(distance, BEYOND_DISTANCE), _ramp(ranks.mean(), BEYOND_RANK))
+        # The classes count alike, or many labels of one rare class would pass for another batch.
+        rank = np.average(ranks, weights=1 / np.bincount(codes)[codes])
         batch = min(_ramp(apart, BATCH_APART), _ramp(rank, BATCH_RANK), beyond)
         return cls(apart, avoidance, batch)
 
@@ -62,14 +64,14 @@ def _spacing(labeled: Array, unlabeled: Array) -> tuple[float, float]:
     return apart, float(np.mean(of_labels[:, None] > of_rows) - 0.5) / error
 
 
-def _along_shift(labeled: Array, unlabeled: Array) -> tuple[float, float]:
-    """How far a label lies beyond the centered rows, in the direction of the other labels.
+def _along_shift(labeled: Array, unlabeled: Array) -> tuple[Array, float]:
+    """How far the labels lie beyond the centered rows, each in the direction of the others.
 
-    That is the share of the rows that it passes, and its distance in their standard deviations.
-    The first is near 1 only if every label is shifted, and not just those of some classes.
+    That is the share of the rows that each passes, and their mean distance in standard deviations.
+    The shares are all near 1 only if every label is shifted, and not just those of some classes.
     """
     covariance = unlabeled.T @ unlabeled
     covariance.flat[:: len(covariance) + 1] += _RIDGE * covariance.diagonal().mean() + 1e-12
     directions = np.linalg.solve(covariance, (labeled.sum(axis=0) - labeled).T)
     own, others = np.einsum("ij,ji->i", labeled, directions), unlabeled @ directions
-    return float(np.mean(own > others)), float(np.mean(own / (others.std(axis=0) + 1e-30)))
+    return np.mean(own > others, axis=0), float(np.mean(own / (others.std(axis=0) + 1e-30)))

@@ -115,6 +115,9 @@ def sample_scores(
     labeled = evenly(sizes[: len(some)], _FITTED, codes)
     others, known = (own[evenly(sizes[own], _COMPARED)] for own in (unlabeled, labeled))
     layout = result.layout if result.place else None  # a bare graph's is made of the scores
+    placement = None
+    if layout is not None:
+        placement = Placement.of(layout[rows[known]], codes[known], layout[rows[others]])
     return ScoreSample(
         rows[unlabeled],
         scores[unlabeled].astype(np.float64, copy=False),
@@ -124,7 +127,7 @@ def sample_scores(
         result.held_out or HeldOut(np.empty((0, k)), np.arange(0), np.arange(0)),
         inliers.p,
         _ties(nodes, rows[others]),
-        None if layout is None else Placement.of(layout[rows[known]], layout[rows[others]]),
+        placement,
         result.given_graph,
         result.blended,
     )
