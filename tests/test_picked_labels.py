@@ -60,3 +60,12 @@ def test_class_weights_do_not_change_what_is_suggested():
     y = np.where(np.arange(600) < 80, X[:, 0] > 1.3, -1)
     plain, weighted = (AutoClassifier(class_weight=own).fit(X, y) for own in (None, "balanced"))
     assert list(plain.suggest(10)) == list(weighted.suggest(10))
+
+
+def test_labels_of_another_batch_do_not_set_the_offsets(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(600, 12))
+    y = np.where(np.arange(600) < 80, X[:, 0] > 0.5, -1)
+    X[80:, 1:] += 3
+    expected = AutoClassifier().fit(X, y).label_distributions_
+    monkeypatch.setattr("cksl._inference.calibration.offsets_by_labels", lambda *_: np.r_[9, 0])
+    assert_allclose(AutoClassifier().fit(X, y).label_distributions_, expected)

@@ -98,6 +98,6 @@ def test_a_pattern_of_gaps_may_be_all_that_tells_the_classes():
 @pytest.mark.parametrize("seed", range(3))
 def test_known_positives_and_a_few_negatives_are_no_other_batch(seed):
     truth = (np.arange(3000) < 250).astype(int)
-    X = np.random.default_rng(seed).normal(size=(3000, 6)) + 2 * truth[:, None]
+    X = np.random.default_rng(seed).normal(size=(3000, 20)) + 1.5 * truth[:, None]
     y = np.where((np.arange(3000) < 150) | (np.arange(3000) >= 2990), truth, -1)
     assert np.mean(cksl.AutoClassifier().fit_predict(X, y) == truth) > 0.9

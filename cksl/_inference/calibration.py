@@ -146,7 +146,9 @@ class Calibration:
             offset += matching(self.scores @ weights + offset)
         elif len(held_out):
             held_out = own.scaled(own.held_out.scores) @ weights + offset
-            offset += expit(settings["picked"]) * offsets_by_labels(held_out, own.held_out.codes)
+            # The odds among labels of another batch say nothing of those among the rows.
+            picked = expit(settings["picked"]) * (1 - own.another_batch)
+            offset += picked * offsets_by_labels(held_out, own.held_out.codes)
         weights /= own.unit
         return Decision(weights, offset - own.mean @ weights, self.squash)
 

@@ -71,9 +71,14 @@ class ScoreSample:
         """The root mean square of the spreads."""
         return float(np.sqrt(np.square(self.spread).mean()))
 
+    @property
+    def another_batch(self) -> float:
+        """How surely the labels are all shifted alike, from 0 to 1."""
+        return self.placement.another_batch if self.placement else 0
+
     def aligned(self) -> Self:
         """If the labels are from another batch, move their scores onto the rows'."""
-        if not (share := self.placement and self.placement.another_batch):
+        if not (share := self.another_batch):
             return self
 
         def moved(scores: Array) -> Array:
