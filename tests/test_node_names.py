@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from samples import ESTIMATORS
@@ -54,3 +55,8 @@ def test_an_index_that_was_reset_goes_by_position():
     kept = Y.reset_index(drop=True).drop(3)
     model = cksl.AutoClassifier().fit(X.drop(IDS[3]).reset_index(drop=True), kept)
     assert_array_equal(model.transduction_[:29], kept[:29])
+
+
+def test_the_columns_of_a_pyarrow_table_are_not_kept_as_names():
+    table = pa.table(X.add_prefix("c").reset_index(drop=True))
+    assert cksl.QLDSClassifier().fit(table, Y.to_numpy())._column_names == ()

@@ -71,7 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     scores_: Array
     label_distributions_: Array
     _used_columns: Array | None = None  # of a sparse X, if the model leaves its empty ones out
-    _column_names: tuple[str, ...] = ()  # as text, since scikit-learn checks no others
+    _column_names: tuple[str, ...] = ()  # of a pandas X; scikit-learn checks only strings
     _guessed = np.arange(0)  # rows of which nothing is known: no features, and no path to a label
     _sample: HeldRows | None = None  # of a Dask X; it is not saved
 
@@ -304,7 +304,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _read(self, X: Any, reset: bool) -> Table:
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
-        table, names = read_table(X), tuple(map(str, getattr(X, "columns", ())))
+        table, names = read_table(X), tuple(map(str, X.columns)) if hasattr(X, "iloc") else ()
         if reset:
             self.n_features_in_, self._column_names = table.p, names
         elif names != self._column_names and sorted(names) == sorted(self._column_names):
