@@ -304,7 +304,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _read(self, X: Any, reset: bool) -> Table:
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
-        table, names = read_table(X), tuple(map(str, X.columns)) if hasattr(X, "iloc") else ()
+        is_pandas_frame = hasattr(X, "iloc") and X.ndim == 2
+        table, names = read_table(X), tuple(map(str, X.columns)) if is_pandas_frame else ()
         if reset:
             self.n_features_in_, self._column_names = table.p, names
         elif names != self._column_names and sorted(names) == sorted(self._column_names):
