@@ -50,6 +50,8 @@ def _problems():
     frames = {"frame": (pd.DataFrame(X, columns=list("abcd")), names, new)}
     problems["long"] = (*blobs((400, 400, 400), p=4)[:2], new)  # enough for a float32 kernel
     problems["labeled"] = (*blobs((30, 30, 30), labels=20, p=4)[:2], new)  # enough to project by
+    islands = sparse.block_diag([graph(X), np.ones((4, 4))], "csr")  # no label reaches the last
+    problems["islands"] = (islands, np.r_[y, [-1] * 4], islands[-5:])
     problems["wild"] = _wild()
     counts = np.exp(2 * X @ np.random.default_rng(0).standard_normal((4, 70)) / 3).round(2)
     problems["counts"] = (counts, y, counts[-3:] + np.c_[[1, 1, 0]])
@@ -95,6 +97,7 @@ CASES = {
     "poly": (cksl.CenteredKernelClassifier("poly"), "dense"),
     "cosine": (cksl.CenteredKernelClassifier("cosine"), "sparse"),
     "knn": (cksl.CenteredKernelClassifier("knn"), "dense"),
+    "islands": (cksl.CenteredKernelClassifier("precomputed"), "islands"),
     "precomputed": (cksl.CenteredKernelClassifier("precomputed"), "affinities"),
     "linear_wide": (cksl.QLDSClassifier(), "wide"),
     "linear_sparse": (cksl.QLDSClassifier(), "wide_sparse"),
@@ -109,6 +112,7 @@ def fitted(name):
     X, y, new, *edges = PROBLEMS[form]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "In X, -999 counts as missing")
+        warnings.filterwarnings("ignore", "4 rows lie in components")
         return clone(model).fit(X, y, **dict(zip(["graph"], edges, strict=False))), new
 
 

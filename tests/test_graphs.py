@@ -379,3 +379,10 @@ def test_where_half_the_nodes_have_labels_the_nearest_decide():
     votes = (graph + graph.T) @ (y[:, None] == np.arange(3))
     found = AutoClassifier().fit_predict(None, y, graph=graph)
     assert np.mean((found == truth)[y < 0]) > np.mean((votes.argmax(axis=1) == truth)[y < 0])
+
+
+def test_unreached_nodes_get_the_prior_times_the_class_weights():
+    graph, y = sparse.block_diag([np.ones((4, 4))] * 20), np.r_[np.arange(16) // 4 % 2, [-1] * 64]
+    model = AutoClassifier(class_prior=[0.8, 0.2], class_weight={0: 1, 1: 8})
+    found = model.fit(None, y, graph=graph).label_distributions_[16:]
+    assert abs(found - [1 / 3, 2 / 3]).max() < 1e-6

@@ -170,7 +170,7 @@ def test_rows_whose_probabilities_all_round_to_one_are_still_told_apart():
     logits = np.c_[rng.uniform(40, 400, 4000), np.zeros(4000)]
     hits = rng.random(4000) < np.where(logits[:, 0] > 100, 0.99, 0.5)
     confidence = acceptance.log_odds(logits, np.zeros(4000, int))
-    mask = acceptance.accept(confidence[1000:], confidence[:1000], hits[:1000], 0.95)
+    mask = acceptance.accept(confidence[1000:], confidence[:1000], hits[:1000], 0.95, True)
     assert mask.mean() > 0.5
     assert hits[1000:][mask].mean() > 0.95
 
@@ -179,7 +179,7 @@ def test_held_out_misses_correct_an_overconfident_model():
     rng = np.random.default_rng(0)
     logits = rng.uniform(0, 8, 6000)
     hits = rng.random(6000) < expit(logits / 2)
-    mask = acceptance.accept(logits[1000:], logits[:1000], hits[:1000], 0.95)
+    mask = acceptance.accept(logits[1000:], logits[:1000], hits[:1000], 0.95, True)
     assert 0.94 < hits[1000:][mask].mean() < 0.975
 
 
@@ -202,10 +202,12 @@ def test_a_higher_level_accepts_a_subset_whatever_the_order(seed, n):
     rng = np.random.default_rng(seed)
     confidence, held_out = rng.normal(3, 2, n).round(1), rng.normal(3, 2, 100)
     hits = rng.random(100) < expit(held_out)
-    loose, strict = (acceptance.accept(confidence, held_out, hits, level) for level in (0.85, 0.93))
+    loose, strict = (
+        acceptance.accept(confidence, held_out, hits, level, True) for level in (0.85, 0.93)
+    )
     assert not (strict & ~loose).any()
     assert confidence[loose].min(initial=np.inf) > confidence[~loose].max(initial=-np.inf)
-    assert_array_equal(acceptance.accept(confidence[::-1], held_out, hits, 0.85), loose[::-1])
+    assert_array_equal(acceptance.accept(confidence[::-1], held_out, hits, 0.85, True), loose[::-1])
 
 
 @each_reviewer
@@ -295,3 +297,12 @@ def test_rows_far_outside_are_the_most_novel_and_never_accepted(cls, form):
     accepted = model.confident(0.9, form(np.r_[X, 100 * X]))
     assert accepted[: len(X)].mean() > 0.5
     assert not accepted[len(X) :].any()
+
+
+def test_sure_rows_are_accepted_one_at_a_time():
+    X, y, truth = blobs((700, 700), labels=100, distance=3.5)
+    model = cksl.AutoClassifier().fit(X[::2], y[::2])
+    rows = np.arange(1, 1400, 14)
+    accepted = np.array([model.confident(0.95, X[[i]])[0] for i in rows])
+    assert 0.5 < accepted.mean() < 1
+    assert np.mean((model.predict(X[rows]) == truth[rows])[accepted]) > 0.95

@@ -155,3 +155,55 @@ def test_a_column_that_is_only_partly_numbers_is_named():
     column = [f"{x // 10_000}" if x < 10**6 else f"{x / 1e6:.1f}{'MK'[x % 2]}" for x in AMOUNTS]
     with pytest.warns(UserWarning, match="'c' has many numbers, but is not read so"):
         encoded(frame(column))
+
+
+def test_a_sign_in_a_note_is_no_unit():
+    with pytest.warns(UserWarning, match="'50% off'"):
+        found = encoded(frame(["50% off", *DOLLARS[1:]])).data[1:, 0]
+    assert_array_equal(found, AMOUNTS[1:])
+
+
+def test_a_small_percentage_without_its_sign_is_no_fraction():
+    model = AutoClassifier().fit(frame([f"{x / 4e5:.2f}%" for x in AMOUNTS]), Y)
+    assert model.predict(frame(np.full(N, 0.5))[:1]) == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [([f"{x} USD" for x in AMOUNTS], "¥1200"), (AMOUNTS / 4e6, "12%")]
+)
+def test_a_sign_that_fit_did_not_see_is_refused(before, after):
+    model = AutoClassifier().fit(frame(before), Y)
+    with pytest.raises(ValueError, match="'c' has amounts in"):
+        model.predict(frame(["-"] + [after] * (N - 1)))
+
+
+@pytest.mark.parametrize("unit", ["", " km"])
+def test_one_whole_number_does_not_turn_decimals_into_thousands(unit):
+    amounts = np.r_[3, AMOUNTS[1:] // 1000 / 1000 + 1.001]
+    column = [f"${x:.3f}".replace("$", "$" * (not unit)) + unit for x in amounts]
+    assert_allclose(
+        encoded(frame([column[0].replace(".000", ""), *column[1:]])).data[:, 0], amounts
+    )
+
+
+def test_dots_between_thousands_are_found_before_a_unit():
+    column = [f"{x:,} km".replace(",", ".") for x in AMOUNTS // 1000]
+    assert_array_equal(encoded(frame(column)).data[:, 0], AMOUNTS // 1000)
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%Y-%m-%d"])
+def test_a_later_year_of_two_digits_lies_near_those_at_fit(form):
+    days = pd.Timestamp("1945-01-01") + pd.to_timedelta(AMOUNTS // 370, "D")
+    table = frame(days.strftime(form)) if "%y" in form else frame(AMOUNTS).assign(c=days)
+    later = frame(["06/15/44", "06/15/69"] * (N // 2))[:2]
+    assert list(AutoClassifier().fit(table, Y).predict(later)) == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f4", "f8"])
+def test_a_placeholder_that_fit_did_not_see_is_missing(dtype):
+    X = np.c_[AMOUNTS // 1000, AMOUNTS % 7 - 3].astype(dtype)
+    model, later = AutoClassifier().fit(X, Y), X[:4].copy()
+    later[:2, 0] = -999
+    with pytest.warns(UserWarning, match="-999 counts as missing"):
+        found = model.predict_proba(later)
+    assert_allclose(found, model.predict_proba(np.where(later == -999, np.nan, later)), atol=1e-5)

@@ -104,3 +104,11 @@ def test_a_group_of_equal_rows_counts_as_they_would_singly():
     system[-1, -1] = 0
     scores = C[:, member] @ np.linalg.solve(system, np.r_[codes[member], 0])[:-1]
     assert np.corrcoef(scores, pooled.sample[:, 1])[0, 1] == pytest.approx(1, abs=1e-9)
+
+
+def test_labels_of_another_batch_are_not_projected():
+    X = np.random.default_rng(0).normal(size=(600, 12))
+    y = np.where(np.arange(600) < 80, bands(X.sum(axis=1), 3), -1)
+    assert "projection" in AutoClassifier().fit(X, y).view_weights_
+    X[80:] += np.resize([3, -3], 12)
+    assert "projection" not in AutoClassifier().fit(X, y).view_weights_

@@ -22,7 +22,12 @@ SORTED = pd.DataFrame(EDGES, IDS, IDS).sort_index().sort_index(axis=1)
 
 @pytest.mark.parametrize(
     "graph",
-    [pd.read_csv(io.StringIO(SORTED.to_csv()), index_col=0), SORTED.rename(index=str, columns=str)],
+    [
+        pd.read_csv(io.StringIO(SORTED.to_csv()), index_col=0),
+        SORTED.rename(index=str, columns=str),
+        SORTED.rename(columns=float),
+        SORTED.set_axis(pd.CategoricalIndex(SORTED.index)),
+    ],
 )
 def test_names_match_as_numbers_or_as_text(graph):
     found, expected = (cksl.AutoClassifier().fit(X, Y, graph=own) for own in (graph, EDGES))
@@ -60,3 +65,13 @@ def test_an_index_that_was_reset_goes_by_position():
 def test_the_columns_of_a_pyarrow_table_are_not_kept_as_names():
     table = pa.table(X.add_prefix("c").reset_index(drop=True))
     assert cksl.QLDSClassifier().fit(table, Y.to_numpy())._column_names == ()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [np.r_[IDS[:30], 1000:1120], np.r_[IDS[1:], 5], pd.array([*map(str, IDS[1:]), None], "string")],
+    ids=["padded", "lagged", "with a gap"],
+)
+def test_indexes_that_merely_overlap_go_by_position(index):
+    model = cksl.AutoClassifier().fit(X, Y.set_axis(index))
+    assert_array_equal(model.transduction_[:30], TRUTH[:30])

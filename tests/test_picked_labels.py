@@ -69,3 +69,18 @@ def test_labels_of_another_batch_do_not_set_the_offsets(monkeypatch):
     expected = AutoClassifier().fit(X, y).label_distributions_
     monkeypatch.setattr("cksl._inference.calibration.offsets_by_labels", lambda *_: np.r_[9, 0])
     assert_allclose(AutoClassifier().fit(X, y).label_distributions_, expected)
+
+
+def test_predictions_that_are_fed_back_do_not_make_the_rest_look_easy():
+    errors, taken = [], []
+    for rng in map(np.random.default_rng, range(4)):
+        X = rng.normal(size=(1500, 6))
+        truth = (rng.random(1500) < expit(1.5 * X[:, :3].sum(axis=1))).astype(int)
+        y = np.where(np.arange(1500) < 150, truth, -1)
+        model = AutoClassifier().fit(X, y)
+        y = np.where(model.label_distributions_.max(axis=1) > 0.8, model.transduction_, y)
+        hits = model.fit_predict(X, y) == truth
+        errors.append(model.estimate_accuracy()[0] - hits[y < 0].mean())
+        taken.append(model.confident(0.95).sum() / np.sum(y < 0))
+    assert abs(np.mean(errors)) < 0.06
+    assert np.mean(taken) < 0.05

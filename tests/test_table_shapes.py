@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.signal import lfilter
+from sklearn.preprocessing import normalize
 
 import cksl
 from cksl._geometry.summary import summarize
@@ -101,3 +102,26 @@ def test_known_positives_and_a_few_negatives_are_no_other_batch(seed):
     X = np.random.default_rng(seed).normal(size=(3000, 20)) + 1.5 * truth[:, None]
     y = np.where((np.arange(3000) < 150) | (np.arange(3000) >= 2990), truth, -1)
     assert np.mean(cksl.AutoClassifier().fit_predict(X, y) == truth) > 0.9
+
+
+@pytest.mark.parametrize("n", [3000, 36_000])
+def test_a_category_with_a_long_tail_may_set_the_class(n):
+    rng, odds = np.random.default_rng(0), 1 / np.arange(5, 125)
+    merchant = rng.choice(120, n, p=odds / odds.sum())
+    truth = rng.integers(4, size=120)[merchant]
+    table = pd.DataFrame({"merchant": [f"m{j}" for j in merchant], "amount": rng.normal(size=n)})
+    y = np.where(np.arange(n) < 700, truth, -1)
+    assert np.mean(cksl.AutoClassifier().fit_predict(table, y) == truth) > 0.95
+
+
+def test_amounts_beside_a_text_do_not_drown_it():
+    rng, truth = np.random.default_rng(0), np.arange(800) % 2
+    odds = 0.004 * (1 + 3 * (np.arange(3000) < 600) * (np.arange(3000) % 2 == truth[:, None]))
+    words = normalize(rng.poisson(odds * 300 / np.arange(30, 3030) ** 0.8))
+    y = np.where(np.arange(800) < 60, truth, -1)
+    amounts = np.c_[rng.normal(500, 200, 800), rng.integers(18, 80, 800)]
+    alone, both = (
+        np.mean(cksl.AutoClassifier().fit_predict(sparse.csr_array(X), y) == truth)
+        for X in (words, np.c_[words, amounts])
+    )
+    assert both > alone - 0.05 > 0.8

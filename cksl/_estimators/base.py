@@ -24,10 +24,12 @@ from cksl._geometry.predictors import Predictor
 from cksl._geometry.remoteness import Remoteness
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference import defaults
-from cksl._inference.accuracy import estimate_accuracy, with_guesses
+from cksl._inference.accuracy import estimate_accuracy
 from cksl._inference.calibration import Calibration
 from cksl._inference.checks import blaming, check_decision
 from cksl._inference.decision import Decision
+from cksl._inference.guesses import Guesses
+from cksl._inference.picked_labels import typical_labels
 from cksl._inference.result import Result
 from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
@@ -72,7 +74,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     label_distributions_: Array
     _used_columns: Array | None = None  # of a sparse X, if the model leaves its empty ones out
     _column_names: tuple[str, ...] = ()  # of a pandas X; scikit-learn checks only strings
-    _guessed = np.arange(0)  # rows of which nothing is known: no features, and no path to a label
+    _guesses: Guesses | None = None
     _sample: HeldRows | None = None  # of a Dask X; it is not saved
 
     @abstractmethod
@@ -104,8 +106,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         calibration = Calibration(sample, result.radius, prior)
         decision = calibration.decide(defaults.settings(result.decision_table, calibration.traits))
         if result.held_out is not None:
-            known = estimate_accuracy(calibration, decision)
-            self._accuracy = with_guesses(known, result, sample.counts)
+            self._accuracy: Any = estimate_accuracy(calibration, decision)
         return decision
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -212,7 +213,6 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _keep_scores(self, result: Result) -> None:
         if len(result.unreached):
             warn(f"{len(result.unreached)} {_UNREACHED}")
-        self._guessed = result.guessed
         self._predictor, self.scores_ = result.predictor, result.row_scores()
         self._layout = self.scores_ if result.layout is None else result.layout
 
@@ -231,22 +231,32 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         if extreme and not len(result.unreached):  # which has had its own warning
             check_decision(decision, sample, result, extreme)
         self._decision = decision.weighted(weights, sample)
+        if len(result.guessed):
+            self._guesses = Guesses.of(result.guessed, decision, sample, prior)
         if result.held_out is not None:
+            if self._guesses:
+                unlabeled = labels.n - len(labels.rows)
+                self._accuracy = self._guesses.lower(self._accuracy, decision, unlabeled)
             place = result.place or result.predictor  # without a layout, the scores are one
             remoteness = Remoteness.of(nodes, labels.rows) if nodes.has_features else None
-            self._review = Review(decision, *result.held_out, labels.codes, place, remoteness)
+            typical = typical_labels(sample)
+            self._review = Review(
+                decision,
+                *result.held_out,
+                labels.codes,
+                place,
+                remoteness,
+                typical,
+                small_batches=True,
+            )
 
     def _label_rows(self, table: Table, labels: Labels) -> None:
         distributions = partial(_distributions, self._decision, labels)
-        self.label_distributions_ = self._with_guesses(table.per_row(distributions, self.scores_))
+        self.label_distributions_ = table.per_row(distributions, self.scores_)
+        if self._guesses:
+            self._guesses.fill(self.label_distributions_, self._decision)
         winners = partial(_most_probable, labels.classes)
         self.transduction_ = table.per_row(winners, self.label_distributions_)
-
-    def _with_guesses(self, probabilities: Array) -> Array:
-        """Give the rows of which nothing is known the mean probabilities of the others."""
-        if len(self._guessed):
-            probabilities[self._guessed] = np.delete(probabilities, self._guessed, 0).mean(axis=0)
-        return probabilities
 
     def fit_predict(self, X: Any, y: Any) -> Array:
         """Fit, and return ``transduction_``: a label for every row of X."""
@@ -287,13 +297,17 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             among = " in the fit's sample of the Dask array" if held.source else ""
             raise ValueError(f"n={n} is not valid: {left} training rows{among} have no label.")
         with own_threads():
-            return held.rows[suggest(held.layout, self._unweighted(held), held.labeled, n)]
+            # Class weights would put the doubt where a rare class is not.
+            weighted = self.class_weight is not None and hasattr(self, "_review")
+            probabilities = self._unweighted(held.scores) if weighted else held.probabilities
+            return held.rows[suggest(held.layout, probabilities, held.labeled, n)]
 
-    def _unweighted(self, held: HeldRows) -> Array:
-        """The probabilities before ``class_weight``, which puts doubt where a rare class is not."""
-        if self.class_weight is None or not hasattr(self, "_review"):
-            return held.probabilities
-        return self._with_guesses(self._review.decision.probabilities(held.scores))
+    def _unweighted(self, scores: Array) -> Array:
+        """The probabilities of the training rows before ``class_weight``."""
+        probabilities = self._review.decision.probabilities(scores)
+        if self._guesses:
+            self._guesses.fill(probabilities, self._review.decision)
+        return probabilities
 
     def _apply(self, X: Any, step: Callable[[Predictor, Decision, Array, Rows], Array]) -> Array:
         table = self._read_new(X)

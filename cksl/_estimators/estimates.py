@@ -64,7 +64,7 @@ class EstimatesAccuracy(Classifier):
         """
         review = self._reviewed()
         with own_threads():
-            probabilities = self._with_guesses(review.decision.probabilities(self._all_scores()))
+            probabilities = self._unweighted(self._all_scores())
         unlabeled = np.delete(probabilities, self._labeled, axis=0)
         return estimate_shares(unlabeled, np.bincount(review.codes), self._accuracy[0])
 
@@ -122,14 +122,15 @@ class EstimatesAccuracy(Classifier):
         Notes
         -----
         The level holds for the accepted rows together, so a row's answer depends on the rest of X,
-        and a batch of a few rows needs far surer ones.
-        It is an estimate and no guarantee, and it takes every row to be of a labeled class. With
+        and a batch of a few rows needs surer ones. It is an estimate and no guarantee. It takes
+        every row to be of a labeled class, and the classes to have the shares that they had. With
         fewer than 1 / (1 − level) held-out labels, no row is accepted. Nor is one that lies far
         outside the training rows, or that has no features and no path to a label.
         """
         review = self._reviewed()
         check("level", level, _LEVEL)
         predict = partial(self._predictions, review)
+        typical = slice(None) if review.typical is None else review.typical
         with own_threads():
             winners, held_out = predict(review.held_out_scores)
             hits = winners == review.held_out_codes
@@ -140,8 +141,12 @@ class EstimatesAccuracy(Classifier):
                 confidence = np.asarray(table.map(lambda own: predict(score(own))[1], score.block))
             mask = np.ones(len(confidence), bool) & (np.asarray(self._remoteness(table)) == 0)
         if X is None:
-            mask[self._labeled] = mask[self._guessed] = False
-        mask[mask] = accept(confidence[mask], held_out, hits, level)
+            mask[self._labeled] = False
+            if self._guesses:
+                mask[self._guesses.rows] = False
+        mask[mask] = accept(
+            confidence[mask], held_out[typical], hits[typical], level, review.small_batches
+        )
         return mask
 
     def _remoteness(self, table: Table | None) -> Any:

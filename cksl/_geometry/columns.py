@@ -1,11 +1,12 @@
 """Decide what a column holds, and make its reader."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from cksl._geometry.identifiers import nearly_unique
-from cksl._geometry.readers import CENTURY, Boolean, Category, Measure, Ordinal, Reader
+from cksl._geometry.readers import CENTURY, Boolean, Category, Measure, Ordinal, Reader, in_century
 from cksl._input.cells import Cells
 from cksl._input.spellings import (
     DATES,
@@ -20,11 +21,8 @@ from cksl._input.spellings import (
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
-_LEVELS, _CELLS = 64, 2**21  # a column keeps at most max(_LEVELS, _CELLS / rows) levels
-# A level is pooled if it has under half the mean share of the levels, held between these shares. A
-# thousand labels seldom meet what is rarer than the first. Standardized, the indicator of what
-# is rarer than the second makes outliers of its rows.
-_RARE = 1 / 1000, 1 / 50
+_LEVELS, _CELLS = 64, 2**23  # a column keeps at most max(_LEVELS, _CELLS / rows) levels
+_RARE = 1 / 2000  # rarer levels are pooled, since even a thousand labels seldom meet them
 _MANY_VALUES = 20  # more distinct numbers than this are seldom the names of categories
 _READABLE = 0.9  # text is numbers or dates if this share of its rows, or of its values, reads so
 _SAMPLE_ROWS = 10_000  # enough to tell that a column is nearly unique
@@ -67,7 +65,7 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     if not spellings:
         return None
     spelling, values = best_spelling(cells.name, cells.texts, cells.counts, spellings)
-    if spelling.startswith("decimal point") and groups_by_dots(cells.texts, values):
+    if spelling.startswith("decimal point") and groups_by_dots(cells.texts, values, spelling):
         spelling = spelling.replace("point", "comma", 1)
         values = read_as(spelling, cells.texts)
     unread, kind = np.isnan(values), "dates" if spelling in DATES else "numbers"
@@ -86,15 +84,15 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
         )
     reader = Measure(kind, spelling, bool(unread.any()))
     if "%y" in spelling:
-        reader = replace(reader, latest=_end_of_century(values[~unread]))
-        values -= CENTURY * (values > reader.latest)
-    by_row = cells.spread(values, np.nan)
+        latest = _end_of_century(values[~unread])
+        reader, values = replace(reader, latest=latest), in_century(values, latest)
     if kind == "dates":
-        return _standardized(reader, by_row)
+        return _standardized(reader, cells.spread(values, np.nan))
     dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
-    reader = replace(reader, dotted=dotted, sign=signs_in(cells.texts)[:1])
-    reader.check_sign(cells, by_row)
-    return reader, by_row
+    sign = signs_in([*compress(cells.texts, ~unread)])[:1]
+    reader = replace(reader, dotted=dotted, sign=sign, largest=float(abs(values[~unread]).max()))
+    reader.check_signs(cells, values)
+    return reader, cells.spread(values, np.nan)
 
 
 def _end_of_century(seconds: Array) -> float:
@@ -125,7 +123,7 @@ def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
     numeric = _numeric(texts)
     if len(texts) == 2:
         return Ordinal(Category(tuple(sorted(texts)), numeric))
-    least = max(2, n * np.clip(0.5 / len(texts), *_RARE))
+    least = max(2, n * _RARE)
     common = [] if nearly_unique(cells) else np.flatnonzero(counts >= least).tolist()
     common = sorted(common, key=lambda i: (-counts[i], texts[i]))[: max(_LEVELS, _CELLS // n)]
     others, gaps = counts.sum() - counts[common].sum(), n - counts.sum()

@@ -5,6 +5,7 @@ their gaps, then the 0/1 indicators of the categories. A table of finite numbers
 cells is passed on as it is, with no copy.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,14 @@ from cksl._geometry.columns import learn_column
 from cksl._geometry.gaps import Imputer, count_gaps, fit_imputer
 from cksl._geometry.identifiers import numbered_columns
 from cksl._geometry.readers import Category, Measure, Reader, read_again
-from cksl._geometry.wild_cells import Placeholder, Repair, fit_repairs, repaired
+from cksl._geometry.wild_cells import (
+    Placeholder,
+    Repair,
+    fit_repairs,
+    new_placeholders,
+    repaired,
+    unsigned_columns,
+)
 from cksl._input.frames import side_by_side
 from cksl._input.sheet import Sheet, read_sheet
 from cksl._input.table import Table, is_dask, read_table, working_dtype
@@ -42,6 +50,7 @@ class Encoding:
     imputer: Imputer
     narrow: bool  # whether the result is float32, whatever the input is
     repairs: tuple[Repair, ...] = ()  # of the numbers, before their gaps are filled
+    unsigned: Array | None = None  # the columns of numbers that had no negative one
 
     @property
     def ignored(self) -> list[str | int]:
@@ -81,10 +90,12 @@ class Encoding:
             numbers, levels = side_by_side(read[:p], sheet.n), read[p:]
         else:
             numbers, levels = sheet.matrix, []
+        found = [] if self.unsigned is None else new_placeholders(numbers, self.unsigned)
+        notes += _counting_as_missing(found)
         if notes:
             warn(f"In X, {_joined(notes)}.")
         gaps = count_gaps(numbers, sheet.names)
-        return self.assemble(*_repair(numbers, gaps, self.repairs), levels)
+        return self.assemble(*_repair(numbers, gaps, (*found, *self.repairs)), levels)
 
     def _transform_chunk(self, rows: Array) -> Array:
         return self.transform(read_sheet(rows)).data
@@ -142,11 +153,8 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
     learn = _learn_columns if sheet.matrix is None else _learn_matrix
     used, readers, numbers, levels, gaps = learn(sheet, rows, notes)
     repairs = fit_repairs(Table(numbers).only(rows))
-    notes += [
-        f"{repair.value:.11g} counts as missing"
-        for repair in repairs
-        if isinstance(repair, Placeholder)
-    ]
+    notes += _counting_as_missing(repairs)
+    unsigned = unsigned_columns(numbers)
     numbers, gaps = _repair(numbers, gaps, repairs)
     if not len(used):
         raise ValueError(f"X has no column to learn from: {_joined(notes)}.")
@@ -155,9 +163,14 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
     imputer = fit_imputer(numbers, rows, gaps)
     narrow = bool(levels) and _fits_float32(numbers[rows[at_random(len(rows), _SAMPLE_ROWS)]])
     encoding = Encoding(
-        len(sheet.names), _frame_names(sheet), used, readers, imputer, narrow, repairs
+        len(sheet.names), _frame_names(sheet), used, readers, imputer, narrow, repairs, unsigned
     )
     return encoding, encoding.assemble(numbers, gaps, levels)
+
+
+def _counting_as_missing(repairs: Sequence[Repair]) -> list[str]:
+    values = [repair.value for repair in repairs if isinstance(repair, Placeholder)]
+    return [f"{value:.11g} counts as missing" for value in values]
 
 
 def _joined(notes: list[str]) -> str:

@@ -5,7 +5,8 @@ A ``Category`` gives each row one of a few levels. The other readers give it a n
 
 import math
 from dataclasses import dataclass
-from typing import NoReturn
+from itertools import compress
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -29,8 +30,9 @@ class Measure:
     origin: float = 0.0
     unit: float = 1.0
     dotted: bool = False  # 1.234.567 at fit, so a fraction is a 1.234 that a reader has misread
-    sign: str = ""  # of the currency or the percentages that the texts had
-    latest: float = math.inf  # a later text has a two-digit year, and is from a century before
+    sign: str | None = None  # of the currency or the percentages that the texts had, if recorded
+    largest: float = math.inf  # of the numbers that the texts had
+    latest: float | None = None  # two-digit years lie in the century that ends at this moment
 
     def read(self, cells: Cells) -> Array:
         """Each row's number."""
@@ -38,36 +40,47 @@ class Measure:
             values = cells.values
             if self.dotted and len(broken := values[values % 1 > 0]):
                 _refuse_change(cells, "whole numbers with dots", f" such as {broken[0]}")
+            self._check_percentages(cells.name, values)
         elif cells.missing.all() or (cells.kind == "text" and not cells.texts):
             values = np.full(len(cells.values), np.nan)
         elif cells.kind == "text":
             values = cells.spread(self._read_texts(cells), np.nan)
         else:
             _refuse_change(cells, self.kind)
-        self.check_sign(cells, values)
         return (values - self.origin) / self.unit if self.kind == "dates" else values
 
-    def check_sign(self, cells: Cells, values: Array) -> None:
-        """Refuse another currency, and fractions in the place of percentages."""
-        if self.sign and cells.kind == "text":
-            if other := signs_in(cells.texts).replace(self.sign, ""):
-                raise ValueError(
-                    f"Column {cells.name!r} has amounts in {other[0]}, and is read as amounts in "
-                    f"{self.sign}. Convert them all to one unit."
-                )
-            values = values[cells.spread(np.array(["%" not in x for x in cells.texts], bool), 0)]
-        if self.sign == "%" and len(bare := values[abs(values) > 0]) and np.median(abs(bare)) < 1:
+    def check_signs(self, cells: Cells, values: Array) -> None:
+        """Refuse the signs of another unit. There is a value for each text, NaN if it has none."""
+        if self.sign is None and self.spelling:
+            return
+        signs = signs_in([*compress(cells.texts, ~np.isnan(values))])
+        other = [sign for sign in signs if sign != self.sign]
+        if other and (self.sign or " in " in (self.spelling or "") or "%" in other):
             raise ValueError(
-                f"Column {cells.name!r} is read as percentages, and has numbers without a % such "
-                f"as {min(bare, key=abs):g}, which may be fractions. Write them all alike."
+                f"Column {cells.name!r} has amounts in {other[0]}, and is read in another unit. "
+                "Convert them all to one."
             )
+        if self.sign == "%":
+            self._check_percentages(cells.name, values[["%" not in text for text in cells.texts]])
+
+    def _check_percentages(self, name: Any, bare: Array) -> None:
+        """Refuse numbers without a sign that would be ordinary percentages if times 100."""
+        if self.sign == "%" and len(bare := abs(bare[abs(bare) > 0])):
+            typical = np.median(bare)
+            if typical < 1 and 100 * typical <= self.largest:
+                raise ValueError(
+                    f"Column {name!r} is read as percentages, and has numbers without a % such as "
+                    f"{bare.min():g}, which may be fractions. Write them all alike."
+                )
 
     def _read_texts(self, cells: Cells) -> Array:
-        if self.spelling:
-            values = read_as(self.spelling, cells.texts)
+        spelling, latest = self.spelling, self.latest
+        if spelling:
+            values = read_as(spelling, cells.texts)
         else:
             spellings = DATES if self.kind == "dates" else NUMBERS
-            _, values = best_spelling(cells.name, cells.texts, cells.counts, spellings)
+            spelling, values = best_spelling(cells.name, cells.texts, cells.counts, spellings)
+            latest = self.origin + CENTURY / 2 if "%y" in spelling else None
         unread = np.isnan(values)
         # Numbers turn into text for a reason, such as a "?" among them, or the type has changed.
         retyped = self.kind == "numbers" and not self.spelling and not cells.marks_gaps
@@ -76,7 +89,13 @@ class Measure:
             unread &= digits & (2 * np.sum(unread & digits) > digits.sum())
         if retyped or unread.any():
             _refuse_change(cells, self.kind, f" such as {cells.texts[unread.argmax()]!r}")
-        return values - CENTURY * (values > self.latest)
+        self.check_signs(cells, values)
+        return values if latest is None else in_century(values, latest)
+
+
+def in_century(seconds: Array, latest: float) -> Array:
+    """Some moments, each moved by whole centuries into the one that ends at ``latest``."""
+    return seconds + CENTURY * np.floor((latest - seconds) / CENTURY)
 
 
 @saved
@@ -162,7 +181,7 @@ def read_again(reader: Reader, cells: Cells, notes: list[str]) -> Array:
         if len(rows) > least:
             notes.append(
                 f"{len(rows)} cells of column {cells.name!r}, such as '{cells.values[rows[0]]}', "
-                "are unlike those at fit, and count as missing"
+                "are no values that the model knows, and count as missing"
             )
     return values
 

@@ -81,6 +81,20 @@ def repaired(table: Table, repairs: Sequence[Repair]) -> Rows:
     return rows
 
 
+def unsigned_columns(numbers: Array) -> Array:
+    """The columns in which a sample of the rows has no negative number."""
+    sample = numbers[at_random(len(numbers), _SAMPLE_ROWS[0])]
+    return np.flatnonzero(~(sample < 0).any(axis=0))
+
+
+def new_placeholders(numbers: Array, unsigned: Array) -> list[Placeholder]:
+    """Those of new rows: −99, −999 and the like, in columns that were ``unsigned`` at fit."""
+    lowest = np.fmin.reduce(numbers, axis=0)[unsigned]
+    usual = PLACEHOLDERS[PLACEHOLDERS <= -99]
+    found = usual[np.isin(usual.astype(np.result_type(lowest, np.float32)), lowest)].tolist()
+    return [Placeholder(unsigned[lowest == value], value) for value in found]
+
+
 def fit_repairs(table: Table) -> tuple[Repair, ...]:
     """The repairs that a table needs, in their order."""
     if not table.p:

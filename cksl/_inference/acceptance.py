@@ -24,7 +24,9 @@ def log_odds(logits: Array, codes: Array) -> Array:
     return logits[own] - logsumexp(np.where(own, -np.inf, logits), axis=1)
 
 
-def accept(confidence: Array, held_out: Array, hits: Array, level: float) -> Array:
+def accept(
+    confidence: Array, held_out: Array, hits: Array, level: float, small_batches: bool
+) -> Array:
     """A mask of predictions, from their log-odds, those of ``held_out`` ones, and their hits."""
     if len(hits) < round(1 / (1 - level), 6):  # too few to expect even one mistake among them
         return np.zeros(len(confidence), bool)
@@ -35,6 +37,8 @@ def accept(confidence: Array, held_out: Array, hits: Array, level: float) -> Arr
     mean = np.cumsum(right) / taken
     gradient = np.cumsum(features * (right * (1 - right))[:, None], axis=0) / taken[:, None]
     doubt, luck = (gradient @ covariance * gradient).sum(axis=1), mean * (1 - mean) / taken
+    if small_batches:  # a few rows need no more margin than to be all right at the given rate
+        luck = np.minimum(luck, ((1 - level) * (1 - 1 / taken) / _LUCK) ** 2)
     margin = np.sqrt(_DOUBT**2 * doubt + _LUCK**2 * luck)
     last_of_ties = np.diff(ranked, append=-np.inf) < 0
     thresholds = ranked[last_of_ties & (mean - margin >= level)]

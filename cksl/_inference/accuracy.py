@@ -13,9 +13,7 @@ import numpy as np
 from cksl._inference import defaults
 from cksl._inference.calibration import Calibration
 from cksl._inference.decision import Decision
-from cksl._inference.result import Result
 from cksl._inference.score_sample import ScoreSample
-from cksl._types import Array
 
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
 _AVOIDANCE = (1, 2.2)  # in standard errors: from labels that seem random to those that are picked
@@ -36,12 +34,15 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
 
     # Each label stands for its class's share of the rows, however many that class was given.
     stands_for = ((weights @ probabilities + 0.01 / len(counts)) / counts)[codes]
-    stands_for /= stands_for.sum()
-    n = 1 / (stands_for @ stands_for) if len(codes) else 0
+    stands_for *= calibration.typical
+    stands_for /= stands_for.sum() or 1
+    n = 1 / (stands_for @ stands_for) if stands_for.any() else 0
     predicted = decision.probabilities(held_out)
     sure, hits = predicted.max(axis=1), predicted.argmax(axis=1) == codes
     trust = n / (n + PRIOR_LABELS)
-    start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, 1))
+    # Labels that are far easier than the rows may be the model's own, so their hits prove nothing.
+    most = 1 if calibration.typical.all() else confidence
+    start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, most))
 
     # Overlap is missed where the model is unsure. A wrong label is missed however sure it is.
     sure_misses = float(np.mean(~hits[sure >= np.median(sure)])) if len(codes) else 0
@@ -79,20 +80,6 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
         low * (1 - unseen),
         high * (1 - _LEAST_UNSEEN * likely * unseen),
     )
-
-
-def with_guesses(
-    known: tuple[float, float, float], result: Result, counts: Array
-) -> tuple[float, float, float]:
-    """An estimate and its ends, once the rows of which nothing is known count too.
-
-    Their classes are right by chance, give or take half the way to 0 or 1.
-    """
-    share = len(result.guessed) / max(result.nodes.whole.n - counts.sum(), 1)
-    chance = counts.max() / counts.sum()
-    guesses = np.array([chance, chance / 2, (1 + chance) / 2])
-    estimate, low, high = map(float, known + share * (guesses - known))
-    return estimate, low, high
 
 
 def _unseen_share(sample: ScoreSample) -> tuple[float, float]:

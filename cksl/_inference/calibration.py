@@ -17,7 +17,7 @@ from scipy.special import expit
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.defaults import size_traits
 from cksl._inference.mixture import Mixture, fit_mixture
-from cksl._inference.picked_labels import hardness, offsets_by_labels
+from cksl._inference.picked_labels import hardness, offsets_by_labels, softened, typical_labels
 from cksl._inference.score_sample import MANY_TIES, ScoreSample, tied
 from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
 from cksl._inference.unmasking import fit_unmasking
@@ -48,6 +48,7 @@ class Calibration:
         self.squashed, (scores, self.row_weights) = own, own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
 
+        self.typical = typical_labels(sample)
         self.unmasking, advantage = fit_unmasking(own)
 
         k, total, shift = len(own.counts), own.counts.sum(), regression_shift(own)
@@ -150,7 +151,10 @@ class Calibration:
             picked = expit(settings["picked"]) * (1 - own.another_batch)
             offset += picked * offsets_by_labels(held_out, own.held_out.codes)
         weights /= own.unit
-        return Decision(weights, offset - own.mean @ weights, self.squash)
+        found = Decision(weights, offset - own.mean @ weights, self.squash)
+        if self.typical.all() or prior is not None:
+            return found
+        return softened(found, *(part[self.typical] for part in self.sample.held_out[:2]))
 
 
 def _squashed(

@@ -16,6 +16,7 @@ from cksl import _core
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.base import Covariance, View, support
+from cksl._geometry.views.column_scales import is_like_text
 from cksl._geometry.views.spaces import Space
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
@@ -29,7 +30,6 @@ KEPT_COLUMNS = 48
 _SPREAD_HANDICAP = 3  # times what chance gives, since classes differ in their means more often
 _SHORTLIST = 2048  # of more columns, only those that look best get weights that hold a label out
 _SCREENED_VALUES = 2**22  # of the labeled rows; the first of those choose the shortlist
-_WORDS = 0.1  # long rows that are less full than this are text, where no single column says much
 
 
 @saved
@@ -132,9 +132,9 @@ class ColumnView(View):
         return predictor, self.table.map(predictor, predictor.block, "scores")
 
 
-def has_telling_columns(table: Table, labeled: Array) -> bool:
-    """Whether the view is worth its cost."""
-    return table.p <= _SHORTLIST or (table.take(labeled[:32]) != 0).mean() > _WORDS
+def has_telling_columns(table: Table) -> bool:
+    """Whether the view is worth its cost. In a long text, no single column says much."""
+    return table.p <= _SHORTLIST or not is_like_text(table)
 
 
 def _shortlist(table: Table, space: Space, labeled: Array, codes: Array) -> Array:

@@ -14,10 +14,9 @@ from cksl._geometry.views.build import Views
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.linked import EDGE_VIEWS
 from cksl._geometry.views.spaces import Space
-from cksl._inference import column_view, defaults
+from cksl._inference import column_view, defaults, projection_view
 from cksl._inference.candidates import Candidate, ViewFit
 from cksl._inference.probes import Probes, pick_probes
-from cksl._inference.projection_view import ProjectionView, has_enough_labels
 from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, Result
 from cksl._inference.self_training import Discriminant, weight_of
 from cksl._inference.weights import Merits
@@ -96,12 +95,15 @@ def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callab
     """The task of regressing on each view, those that the labels shape among them."""
     by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
-    if views.standardized is not None and column_view.has_telling_columns(table, probes.labeled):
+    if views.standardized is not None and column_view.has_telling_columns(table):
         assert isinstance(views.standardized.space, Space)
         labels = probes.labeled[:most], probes.codes[:most], probes.judged
         by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)
-        if views.fullest is not None and has_enough_labels(len(probes.codes), classes):
-            by_name["projection"] = ProjectionView(table, views.fullest, probes, most)
+        assert views.fullest is not None
+        assert views.coordinates is not None
+        if projection_view.suits(probes, views.coordinates):
+            projection = projection_view.ProjectionView(table, views.fullest, probes, most)
+            by_name["projection"] = projection
     return {
         name: partial(ViewFit, view, probes, None if view.spreads else most, table.n)
         for name, view in by_name.items()

@@ -1,20 +1,29 @@
-"""Notice labels that were picked for being hard, as ``suggest`` picks them, and go by those.
+"""Notice labels that were picked for being hard, or for being easy.
 
-Such labels crowd at the boundary between the classes, and mislead every clue to the classes'
-shares. The boundary would then move, the next picks with it, and so on until a class is gone. But a
-row that is picked by its features has the same odds as any other row with those features. So the
-right offsets are those under which the held-out labels' probabilities add up to their counts.
+Hard labels, such as ``suggest`` picks, crowd at the boundary between the classes, and mislead every
+clue to the classes' shares. The boundary would then move, the next picks with it, and so on until a
+class is gone. But a row that is picked by its features has the same odds as any other row with
+those features. So the right offsets are those under which the held-out labels' probabilities add up
+to their counts.
+
+Easy labels, such as a model's own sure predictions, say nothing of how sure to be of the rest.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from cksl._inference.decision import Decision
+from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import match_shares
 from cksl._runtime.rows import softmax
 from cksl._types import Array
 
 _SHARPNESS = 2  # logits for each standard deviation of the scores; about the usual
+_FAR_EASIER = -8  # in standard errors; a model's own predictions have about −20
+_HARDER_ROWS = 0.5  # labels that are easier than this share of the rows are not typical
+_FACTORS, _USUAL_FACTOR = np.geomspace(0.1, 1, 16), 0.5  # by which easy labels ask to soften logits
 
 
 def offsets_by_labels(logits: Array, codes: Array) -> Array:
@@ -34,10 +43,35 @@ def hardness(rows: Array, held_out: Array, codes: Array) -> float:
     """
     if not len(codes):
         return 0
+    return _rank_test(*_leads(rows, held_out, codes))
+
+
+def typical_labels(sample: ScoreSample) -> Array:
+    """A mask of the held-out labels: all, or the harder ones if they are far easier than rows."""
+    scores, codes, _ = sample.held_out
+    if len(codes) and len(sample.unlabeled) and not sample.another_batch:
+        of_rows, of_labels = _leads(sample.scaled(sample.unlabeled), sample.scaled(scores), codes)
+        if _rank_test(of_rows, of_labels) < _FAR_EASIER:
+            return of_labels <= np.quantile(of_rows, _HARDER_ROWS)
+    return np.ones(len(codes), bool)
+
+
+def softened(decision: Decision, scores: Array, codes: Array) -> Decision:
+    """The same classes, with no more confidence than these held-out labels bear out."""
+    logits, targets = decision.logits(scores), np.eye(len(decision.offset))[codes]
+    errors = [np.square(softmax(factor * logits) - targets).sum() for factor in _FACTORS]
+    factor = _FACTORS[np.argmin(errors + np.square(np.log(_FACTORS / _USUAL_FACTOR)))]
+    return replace(decision, weights=factor * decision.weights, offset=factor * decision.offset)
+
+
+def _leads(rows: Array, held_out: Array, codes: Array) -> tuple[Array, Array]:
     offsets = offsets_by_labels(_SHARPNESS * held_out, codes) / _SHARPNESS
-    of_rows, of_labels = (
-        np.ptp(np.sort(own + offsets)[:, -2:], axis=1) for own in (rows, held_out)
-    )
-    of_rows.sort()
-    ends = [np.searchsorted(of_rows, of_labels, side) for side in ("left", "right")]
-    return float(0.5 - np.mean(ends) / len(rows)) * math.sqrt(12 / (1 / len(codes) + 1 / len(rows)))
+    of_rows, of_labels = (np.ptp(np.sort(x + offsets)[:, -2:], axis=1) for x in (rows, held_out))
+    return np.sort(of_rows), of_labels
+
+
+def _rank_test(rising: Array, others: Array) -> float:
+    """How surely the others are the smaller, in standard errors."""
+    ranks = [np.searchsorted(rising, others, side) for side in ("left", "right")]
+    error = math.sqrt((1 / len(others) + 1 / len(rising)) / 12)
+    return float(0.5 - np.mean(ranks) / len(rising)) / error

@@ -15,15 +15,18 @@ from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.base import Covariance, View, support
 from cksl._geometry.views.spaces import Components, soft_normalizer
+from cksl._inference.placement import Placement
 from cksl._inference.probes import Probes
 from cksl._input.table import Table
 from cksl._linalg.solvers.small import eigh
+from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
 GAMMA, NOISE = 8, 1  # the projected rows lie in the unit ball
 _LEAST_LABELS = 12  # a class; with fewer, the regression adds nothing to the other views
 _MOST_CLASSES = 32  # more outputs are no fewer than the components
+_COMPARED = 256  # labels, and as many rows
 _RIDGES = np.logspace(1, -6, 15)  # in total variances
 _FLOOR = 10  # whitening lifts no component above this many times the faintest
 
@@ -85,9 +88,17 @@ class ProjectionView(View):
         return predictor, self.table.map(predictor, predictor.block, "scores")
 
 
-def has_enough_labels(labels: int, classes: int) -> bool:
-    """Whether the view is worth its cost."""
-    return classes <= _MOST_CLASSES and labels >= _LEAST_LABELS * classes
+def suits(probes: Probes, coordinates: Array) -> bool:
+    """Whether the view is worth its cost, for rows that have these coordinates in the layout.
+
+    Between labels and rows of different batches, the regression would magnify the shift.
+    """
+    codes, classes = probes.codes, probes.codes.max() + 1
+    if classes > _MOST_CLASSES or len(codes) < _LEAST_LABELS * classes:
+        return False
+    others = probes.sample_rows[at_random(len(probes.sample_rows), _COMPARED)]
+    labeled = coordinates[probes.rows[:_COMPARED]]
+    return Placement.of(labeled, codes[:_COMPARED], coordinates[others]).another_batch < 0.5
 
 
 def ridge_regression(z: Array, codes: Array, variances: Array) -> tuple[Array, Array]:

@@ -124,18 +124,22 @@ def _check_alignment(X: Any, y: Any, n: int) -> None:
     if hasattr(X, "iloc") and hasattr(y, "iloc") and _reordered(X.index, y.index):
         raise ValueError(
             "X and y have the same index in different orders. Pass y.loc[X.index] to match them "
-            "by index, or y.to_numpy() to match them by position."
+            "by index (y.reindex, if a few differ), or y.to_numpy() to match them by position."
         )
 
 
 def _reordered(first: Any, second: Any) -> bool:
-    """Whether two pandas indexes name the same rows, or mostly so, but not in the same places."""
+    """Whether two pandas indexes name the same rows, or nearly, and not in the same order."""
     if first.equals(second):
         return False
+    if set(first) == set(second) and first.sort_values().equals(second.sort_values()):
+        return True
     # Positions, as reset_index leaves them, say nothing of which rows they are.
-    if any(np.array_equal(own, np.arange(len(own))) for own in (first, second)):
-        return bool(first.sort_values().equals(second.sort_values()))
-    return bool(first.nlevels == second.nlevels and first.isin(second).mean() > _SHARED)
+    if not all(own.is_unique and set(own) != set(range(len(own))) for own in (first, second)):
+        return False
+    places = {name: i for i, name in enumerate(first)}
+    shared = np.array([places[name] for name in second if name in places])
+    return len(shared) > _SHARED * len(first) and bool((np.diff(shared) < 0).any())
 
 
 def _kind(value: Any) -> str:

@@ -75,17 +75,18 @@ def signs_in(texts: Sequence[str]) -> str:
     return "".join(sign for sign in _SIGNS if sign in joined)
 
 
-def groups_by_dots(texts: Sequence[str], values: Array) -> bool:
-    """Whether texts such as 308 and 2.955, which were read as these values, are whole numbers.
+def groups_by_dots(texts: Sequence[str], values: Array, spelling: str) -> bool:
+    """Whether texts such as 308 and 2.955, which have these values by a decimal point, are whole.
 
     Decimals of a fixed length would be in every cell, and those of any length not always three.
     """
     some = at_random(len(texts), _MANY_TEXTS * _SAMPLE_TEXTS)
     texts, values = [texts[i] for i in some], values[some]
     dotted = np.array(["." in text for text in texts])
-    if dotted.sum() < _MANY_TEXTS or not (abs(values[~dotted]) > 0).any():
+    if dotted.sum() < _MANY_TEXTS or np.count_nonzero(abs(values[~dotted]) >= 100) < 3:
         return False
-    return bool((np.isnan(read_as("decimal comma", texts)) == np.isnan(values)).all())
+    whole = read_as(spelling.replace("point", "comma", 1), texts)
+    return bool((np.isnan(whole) == np.isnan(values)).all())
 
 
 def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:

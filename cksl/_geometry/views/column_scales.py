@@ -18,6 +18,8 @@ from cksl._types import Array
 
 _WIDEST, _MOST_INDICATORS = 4096, 512  # past these, indicators are words and not categories
 _COUNTED_ROWS = 64
+_WORDS = 0.1  # long rows that are less full than this are text
+_MOST_AMOUNTS, _AMOUNT_SHARE = 32, 0.1  # beside a text; each may have this share of its variance
 _MOST_FILLED = 0.25  # of an indicator's cells may be filled gaps; three even levels look like 1/3
 
 
@@ -44,6 +46,8 @@ class ColumnScales:
         # At variance 1, each level of a category would count as much as a whole number does.
         variances = balance + numbers
         standard = spreads / np.sqrt(np.where(indicators, balance, 1))
+        if numbers.sum() > _MOST_INDICATORS and is_like_text(sample.table):
+            shrink *= _excess_over_words(spreads / shrink)
         own_units = sample.scaler(sample.spread * shrink)
         return cls(sample, own_units, sample.scaler(standard), variances, indicators)
 
@@ -55,6 +59,18 @@ def column_spreads(sample: Summary) -> Array:
     if scaler.shift is not None:
         variances -= np.square(scaler.shift, dtype=np.float64)
     return np.where(variances > 0, sample.spread * np.sqrt(abs(variances)), np.inf)
+
+
+def is_like_text(table: Table) -> bool:
+    """Whether the rows are mostly zeros, as counts of words are."""
+    return bool((table.take(at_random(table.n, _COUNTED_ROWS)) != 0).mean() <= _WORDS)
+
+
+def _excess_over_words(spreads: Array) -> Array:
+    """What to divide each column by, so that a few amounts beside a text do not drown it."""
+    variances = np.square(np.where(spreads < np.inf, spreads, 0))
+    words = np.sort(variances)[:-_MOST_AMOUNTS].sum()
+    return np.sqrt(np.maximum(variances / (_AMOUNT_SHARE * words), 1))
 
 
 def _balance(sample: Summary, spreads: Array) -> Array:
