@@ -91,7 +91,8 @@ class Encoding:
         else:
             numbers, levels = sheet.matrix, []
         found = [] if self.unsigned is None else new_placeholders(numbers, self.unsigned)
-        notes += _counting_as_missing(found)
+        said_at_fit = _counting_as_missing(self.repairs)
+        notes += [note for note in _counting_as_missing(found) if note not in said_at_fit]
         if notes:
             warn(f"In X, {_joined(notes)}.")
         gaps = count_gaps(numbers, sheet.names)
