@@ -1,6 +1,6 @@
 """Refit the tables of ``cksl/_inference/defaults.toml``, and cross-validate them by data set.
 
-python -m asv_benchmarks.fitting [table ...] [--steps 4] [--from-zero] [--reuse]
+python -m asv_benchmarks.fitting [table ...] [--steps 4] [--from-zero] [--reuse] [--folds]
 
 The file says which traits each setting has, and gives the start. The tables that leave out each
 fold of the data sets go to the cache, where ``suite.wide_accuracy`` finds them.
@@ -56,13 +56,14 @@ def load(step: str, reuse: bool) -> list[Any]:
         return [records.DecisionRecord(*record) for record in made] + told
 
 
-def fit(step: str, steps: int, from_zero: bool, reuse: bool) -> None:
-    """Fit one table on all the data sets, and then without each fold."""
+def fit(step: str, steps: int, from_zero: bool, reuse: bool, folds: bool) -> None:
+    """Fit one table on all the data sets, unless only the ``folds`` are wanted, then without each."""
     table, made = tables.read(None)[step], load(step, reuse)
     if from_zero:
         table = newton.with_values(table, [0] * len(newton.entries(table)))
-    table = newton.minimize(table, partial(equations, made), steps, RIDGE)
-    tables.write(None, step, table)
+    if not folds:
+        table = newton.minimize(table, partial(equations, made), steps, RIDGE)
+        tables.write(None, step, table)
     for fold in range(FOLDS):
         others = partial(
             equations, [record for record in made if cases.fold(record.source) != fold]
@@ -70,14 +71,14 @@ def fit(step: str, steps: int, from_zero: bool, reuse: bool) -> None:
         tables.write(fold, step, newton.minimize(table, others, steps - 1, RIDGE))
 
 
-def fit_accuracy() -> None:
+def fit_accuracy(folds: bool) -> None:
     """Fit the estimate of the accuracy, on decisions that never saw the data set."""
     observed = []
     for step in ("decision, views", "decision, held out"):
         for fold, group in enumerate(_by_fold(load(step, reuse=True))):
             with tables.without_fold(fold), threadpool_limits(1):
                 observed += [(fold, quantiles.observe(record, step)) for record in group]
-    for fold in (None, *range(FOLDS)):
+    for fold in [*range(FOLDS)] + [None] * (not folds):
         kept = [observation for own, observation in observed if own != fold]
         tables.write(fold, "accuracy", quantiles.fit_quantiles(tables.read(None)["accuracy"], kept))
 
@@ -92,10 +93,14 @@ def main() -> None:
     options.add_argument("--steps", type=int, default=4, help="of Gauss-Newton; 15 from zero")
     options.add_argument("--from-zero", action="store_true", help="ignore the file's coefficients")
     options.add_argument("--reuse", action="store_true", help="keep the fits recorded before")
+    options.add_argument("--folds", action="store_true", help="leave the tables that ship alone")
     args = options.parse_args()
     for step in args.tables:
         print(f"\n{step}:", end=" ", flush=True)
-        fit_accuracy() if step == "accuracy" else fit(step, args.steps, args.from_zero, args.reuse)
+        if step == "accuracy":
+            fit_accuracy(args.folds)
+        else:
+            fit(step, args.steps, args.from_zero, args.reuse, args.folds)
 
 
 if __name__ == "__main__":
