@@ -57,7 +57,7 @@ def load(step: str, reuse: bool) -> list[Any]:
 
 
 def fit(step: str, steps: int, from_zero: bool, reuse: bool, folds: bool) -> None:
-    """Fit one table on all the data sets, unless only the ``folds`` are wanted, then without each."""
+    """Fit one table on all the data sets, unless only ``folds`` are wanted; then without each."""
     table, made = tables.read(None)[step], load(step, reuse)
     if from_zero:
         table = newton.with_values(table, [0] * len(newton.entries(table)))
