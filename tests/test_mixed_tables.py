@@ -240,11 +240,11 @@ def test_many_categories_cost_no_more_than_the_rows():
     codes = np.where(rng.random(n) < 0.5, rng.integers(0, 100, n), rng.integers(0, 200_000, n))
     frame = pd.DataFrame({"shop": pd.Categorical(codes)})
     tracemalloc.start()
-    with pytest.warns(UserWarning, match="'shop' is mostly .* rare values"):
+    with pytest.warns(UserWarning, match="'shop' has .* rare values"):
         found = numbers(frame)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert found.shape == (n, 65)
+    assert found.shape == (n, 101)  # the common values, and one column for the rest
     assert_array_equal(found.sum(axis=1), 1)
     assert peak < 500 * n
 

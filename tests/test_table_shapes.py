@@ -125,3 +125,34 @@ def test_amounts_beside_a_text_do_not_drown_it():
         for X in (words, np.c_[words, amounts])
     )
     assert both > alone - 0.05 > 0.8
+
+
+def beside_noise(rng, n, **columns):
+    return pd.DataFrame(rng.normal(size=(n, 6))).add_prefix("x").assign(**columns)
+
+
+@pytest.mark.filterwarnings("ignore:In X")
+@pytest.mark.parametrize("absent", [np.nan, 0, None], ids=["NaN", "zero", "text"])
+def test_having_an_id_may_tell_the_class(absent):
+    rng = np.random.default_rng(0)
+    truth, ids = (rng.random(1000) < 0.6).astype(int), rng.permutation(1000) + 5000
+    column = np.where(truth, np.char.add("c", ids.astype(str)) if absent is None else ids, absent)
+    y = np.where(np.arange(1000) < 100, truth, -1)
+    found = cksl.AutoClassifier().fit_predict(beside_noise(rng, 1000, claim_id=column), y)
+    assert np.mean(found == truth) > 0.95
+
+
+def test_rare_gaps_may_mark_a_rare_class():
+    rng, truth = np.random.default_rng(0), (np.arange(2000) % 70 == 0).astype(int)
+    table = beside_noise(rng, 2000, lab=np.where(truth, np.nan, rng.normal(size=2000)))
+    found = cksl.AutoClassifier().fit_predict(table, np.where(np.arange(2000) < 500, truth, -1))
+    assert found[500:][truth[500:] == 1].mean() > 0.9
+
+
+def test_thousands_of_indicators_do_not_hide_a_number():
+    rng = np.random.default_rng(0)
+    ratio, y = rng.random(2500), np.full(2500, -1)
+    levels = {f"c{j}": [f"v{i}" for i in rng.integers(550, size=2500)] for j in range(5)}
+    table = (1000 * beside_noise(rng, 2500)).assign(ratio=ratio, **levels)
+    y[:120] = ratio[:120] > 0.5
+    assert np.mean(cksl.AutoClassifier().fit_predict(table, y) == (ratio > 0.5)) > 0.9

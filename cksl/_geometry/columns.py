@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from cksl._geometry.identifiers import nearly_unique
+from cksl._geometry.identifiers import FILLED, nearly_unique
 from cksl._geometry.readers import CENTURY, Boolean, Category, Measure, Ordinal, Reader, in_century
 from cksl._input.cells import Cells
 from cksl._input.spellings import (
@@ -21,7 +21,7 @@ from cksl._input.spellings import (
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
-_LEVELS, _CELLS = 64, 2**23  # a column keeps at most max(_LEVELS, _CELLS / rows) levels
+_LEVELS, _CELLS = 64, 2**25  # a column keeps at most max(_LEVELS, _CELLS / rows) levels
 _RARE = 1 / 2000  # rarer levels are pooled, since even a thousand labels seldom meet them
 _MANY_VALUES = 20  # more distinct numbers than this are seldom the names of categories
 _READABLE = 0.9  # text is numbers or dates if this share of its rows, or of its values, reads so
@@ -49,8 +49,8 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
     spellings = likely_spellings(sample.texts, number_spellings(sample.texts) + DATES)
     if cells.kind == "text" and not codes and (found := _spelled(cells, spellings, notes)):
         return found
-    # Where most cells are empty, it says something that one is filled, whatever with.
-    if 2 * sample.counts.sum() > min(len(rows), _SAMPLE_ROWS) and nearly_unique(sample):
+    # Where many cells are empty, it says something that one is filled, whatever with.
+    if sample.counts.sum() > FILLED * min(len(rows), _SAMPLE_ROWS) and nearly_unique(sample):
         prose = sum(" " in text for text in sample.texts) > len(sample.texts) / 2
         remedy = " (if it is free text, embed it and pass the numbers)" if prose else ""
         notes.append(f"column {cells.name!r} is left out as nearly unique{remedy}")
@@ -127,11 +127,13 @@ def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
     common = [] if nearly_unique(cells) else np.flatnonzero(counts >= least).tolist()
     common = sorted(common, key=lambda i: (-counts[i], texts[i]))[: max(_LEVELS, _CELLS // n)]
     others, gaps = counts.sum() - counts[common].sum(), n - counts.sum()
-    if not common and 2 * gaps < n:
+    if not common and counts.sum() > FILLED * n:
         notes.append(f"column {cells.name!r} is left out as all its {len(texts)} values are rare")
         return None
-    if 2 * others > counts.sum():
+    if 4 * others > counts.sum():
         rare = len(texts) - len(common)
-        notes.append(f"column {cells.name!r} is mostly {rare} rare values, which count as one")
+        notes.append(
+            f"column {cells.name!r} has {rare} rare values in {others} rows, which count as one"
+        )
     levels = tuple(sorted(texts[i] for i in common))
     return Category(levels, numeric, bool(others >= least), bool(gaps >= least))

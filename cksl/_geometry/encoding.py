@@ -211,7 +211,7 @@ _Learned = tuple[Array, tuple[Reader, ...], Array, list[Array], Array]
 
 def _learn_matrix(sheet: Sheet, rows: Array, notes: list[str]) -> _Learned:
     gaps = count_gaps(sheet.matrix, sheet.names)
-    useless = _useless(sheet.matrix, gaps, sheet.names, sheet.is_frame, notes)
+    useless = _useless(sheet.matrix, gaps, sheet.names, sheet.is_frame, len(rows), notes)
     used = np.delete(np.arange(len(gaps)), useless)
     return used, (), sheet.select(used).matrix if len(used) else sheet.matrix, [], gaps[used]
 
@@ -226,7 +226,7 @@ def _learn_columns(sheet: Sheet, rows: Array, notes: list[str]) -> _Learned:
             continue
         column = found[1][:, None]
         count = count_gaps(column, [name])
-        if not _useless(column, count, [name], sheet.is_frame, notes):
+        if not _useless(column, count, [name], sheet.is_frame, len(rows), notes):
             measures[j] = found
             gaps.append(count[0])
     readers = tuple(reader for reader, _ in (measures | categories).values())
@@ -239,9 +239,11 @@ def _learn_columns(sheet: Sheet, rows: Array, notes: list[str]) -> _Learned:
     )
 
 
-def _useless(numbers: Array, gaps: Array, names: Any, named: bool, notes: list[str]) -> list[int]:
+def _useless(
+    numbers: Array, gaps: Array, names: Any, named: bool, rows: int, notes: list[str]
+) -> list[int]:
     """The empty columns; and in a frame, whose columns are ``named``, those that number rows."""
-    numbered = numbered_columns(numbers, names) if named else []
+    numbered = numbered_columns(numbers, names, rows) if named else []
     reasons = dict.fromkeys(numbered, "a row number or an ID")
     reasons |= dict.fromkeys(np.flatnonzero(gaps == len(numbers)).tolist(), "empty (all NaN)")
     notes += [f"column {names[j]!r} is left out as {why}" for j, why in sorted(reasons.items())]

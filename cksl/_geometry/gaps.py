@@ -16,7 +16,7 @@ _TESTED_ROWS = 4096  # enough to find a correlation of 0.1
 _TESTED_COLUMNS = 64
 _MOST_FLAGS = 4  # more would outweigh the values of a table that has gaps all over
 _FEW_COLUMNS = 4
-_RARE = 0.02  # standardized, the indicator of rarer gaps would make outliers of their rows
+_RARE = 0.005  # a few hundred labels seldom meet rarer gaps
 _SIGNIFICANT = 4.5  # standard errors: chance gives one such correlation in 150,000
 _REDUNDANT = 0.7  # with this correlation, half of an indicator's variance is there already
 

@@ -18,12 +18,13 @@ _NUMBER = re.compile(r"(?i:(.*[\W_])?(idx|key|no|nr|number|row|rownames)\W*)|.*[
 # equal. That none is has a chance under e^-10 once 10 such pairs are expected.
 _SPAN_PER_ROW, _EXPECTED_TIES = 4, 10
 _FIRST_ROWS = 64  # enough to show that most columns are not whole numbers, or that they repeat
+FILLED = 0.85  # if fewer rows have an ID, having one may tell the class
 _FEW = 20  # fewer IDs than this, with repeats, are rather a few groups
 _REPEATED = 0.25  # text is a category if this share of the rows has values that occur thrice
 
 
-def numbered_columns(numbers: Array, names: Sequence[Any]) -> list[int]:
-    """The columns that are row numbers or IDs.
+def numbered_columns(numbers: Array, names: Sequence[Any], rows: int) -> list[int]:
+    """The columns that are row numbers or IDs, in a table with so many rows that are not blank.
 
     They hold whole numbers, and either have an ID's name and seldom repeat, or never repeat
     although they lie so close together that measurements would.
@@ -32,12 +33,12 @@ def numbered_columns(numbers: Array, names: Sequence[Any]) -> list[int]:
     fractions = (np.floor(first) < first).any(axis=0)
     repeats = (first[1:] == first[:-1]).sum(axis=0) > len(first) // 2
     suspects = np.flatnonzero(~fractions & ~repeats).tolist()
-    return [j for j in suspects if _is_numbering(numbers[:, j], str(names[j]).strip())]
+    return [j for j in suspects if _is_numbering(numbers[:, j], str(names[j]).strip(), rows)]
 
 
-def _is_numbering(values: Array, name: str) -> bool:
+def _is_numbering(values: Array, name: str, rows: int) -> bool:
     values = values[np.isfinite(values)]
-    if not (n := len(values)):
+    if np.count_nonzero(values) + 1 < FILLED * rows or not (n := len(values)):
         return False
     span = float(values.max()) - float(values.min()) + 1
     crowded = span <= _SPAN_PER_ROW * n and n * n / (2 * span) >= _EXPECTED_TIES

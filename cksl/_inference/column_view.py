@@ -21,6 +21,7 @@ from cksl._geometry.views.spaces import Space
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
 from cksl._runtime.rows import arcsinh
+from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
@@ -29,6 +30,7 @@ FILTERS = {"even": (0.25, 3.0), "selective": (1.5, 0.1)}  # (the power, noise)
 KEPT_COLUMNS = 48
 _SPREAD_HANDICAP = 3  # times what chance gives, since classes differ in their means more often
 _SHORTLIST = 2048  # of more columns, only those that look best get weights that hold a label out
+_FULL_ROWS = 64  # a column that is 0 in none of these is an amount, and no word
 _SCREENED_VALUES = 2**22  # of the labeled rows; the first of those choose the shortlist
 
 
@@ -133,8 +135,13 @@ class ColumnView(View):
 
 
 def has_telling_columns(table: Table) -> bool:
-    """Whether the view is worth its cost. In a long text, no single column says much."""
-    return table.p <= _SHORTLIST or not is_like_text(table)
+    """Whether the view is worth its cost. No word of a long text says much, but an amount may."""
+    if table.p <= _SHORTLIST or not is_like_text(table):
+        return True
+    return bool(
+        (table.take(at_random(table.n, _FULL_ROWS)) != 0).sum(axis=0).max()
+        >= min(table.n, _FULL_ROWS)
+    )
 
 
 def _shortlist(table: Table, space: Space, labeled: Array, codes: Array) -> Array:

@@ -101,7 +101,7 @@ def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callab
         by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)
         assert views.fullest is not None
         assert views.coordinates is not None
-        if projection_view.suits(probes, views.coordinates):
+        if projection_view.suits(table, probes, views.coordinates):
             projection = projection_view.ProjectionView(table, views.fullest, probes, most)
             by_name["projection"] = projection
     return {

@@ -14,6 +14,7 @@ from cksl._geometry.kernels import Kernel
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.views.base import Covariance, View, support
+from cksl._geometry.views.column_scales import is_like_text
 from cksl._geometry.views.spaces import Components, soft_normalizer
 from cksl._inference.placement import Placement
 from cksl._inference.probes import Probes
@@ -26,6 +27,7 @@ from cksl._types import Array, Rows
 GAMMA, NOISE = 8, 1  # the projected rows lie in the unit ball
 _LEAST_LABELS = 12  # a class; with fewer, the regression adds nothing to the other views
 _MOST_CLASSES = 32  # more outputs are no fewer than the components
+_WIDE = 2048  # a few dozen components hold too little of a text with more words
 _COMPARED = 256  # labels, and as many rows
 _RIDGES = np.logspace(1, -6, 15)  # in total variances
 _FLOOR = 10  # whitening lifts no component above this many times the faintest
@@ -88,13 +90,15 @@ class ProjectionView(View):
         return predictor, self.table.map(predictor, predictor.block, "scores")
 
 
-def suits(probes: Probes, coordinates: Array) -> bool:
+def suits(table: Table, probes: Probes, coordinates: Array) -> bool:
     """Whether the view is worth its cost, for rows that have these coordinates in the layout.
 
     Between labels and rows of different batches, the regression would magnify the shift.
     """
     codes, classes = probes.codes, probes.codes.max() + 1
     if classes > _MOST_CLASSES or len(codes) < _LEAST_LABELS * classes:
+        return False
+    if table.p > _WIDE and is_like_text(table):
         return False
     others = probes.sample_rows[at_random(len(probes.sample_rows), _COMPARED)]
     labeled = coordinates[probes.rows[:_COMPARED]]
