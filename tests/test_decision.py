@@ -1,6 +1,7 @@
 """From scores to classes: clear clusters, rare classes, class weights, and odd unlabeled rows."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -212,3 +213,12 @@ def test_one_kernel_takes_equal_counts_at_their_word(model):
     for seed in range(6):
         X, y, _ = blobs((300, 300), labels=10, p=200, distance=2, seed=seed)
         assert abs(model.fit(X, y).label_distributions_[y < 0, 0].mean() - 0.5) < 0.04
+
+
+def test_between_two_batches_the_shares_go_mostly_by_the_counts():
+    X, y, _ = blobs((300, 300, 300), labels=5, p=12, distance=2)
+    X[y < 0] += 3 * np.resize([1, -1], 12)
+    misleading = np.r_[50.0, 0, -50]
+    with mock.patch("cksl._inference.calibration.regression_shift", return_value=misleading):
+        shares = cksl.AutoClassifier().fit(X, y).label_distributions_.mean(axis=0)
+    assert shares.min() > 0.15

@@ -125,6 +125,9 @@ def test_amounts_beside_a_text_do_not_drown_it():
         for X in (words, np.c_[words, amounts])
     )
     assert both > alone - 0.05 > 0.8
+    X = np.c_[words, amounts]
+    variances = ColumnScales.of(summarize(Table(X))).own_units.coordinates(X).var(axis=0)
+    assert variances[-2:].sum() < variances[:-2].sum() / 4
 
 
 def beside_noise(rng, n, **columns):
@@ -155,4 +158,6 @@ def test_thousands_of_indicators_do_not_hide_a_number():
     levels = {f"c{j}": [f"v{i}" for i in rng.integers(550, size=2500)] for j in range(5)}
     table = (1000 * beside_noise(rng, 2500)).assign(ratio=ratio, **levels)
     y[:120] = ratio[:120] > 0.5
-    assert np.mean(cksl.AutoClassifier().fit_predict(table, y) == (ratio > 0.5)) > 0.9
+    model = cksl.AutoClassifier().fit(table, y)
+    assert np.mean(model.transduction_ == (ratio > 0.5)) > 0.9
+    assert model.view_weights_["columns"] > 0.5

@@ -25,6 +25,7 @@ from cksl._runtime.rows import softmax
 from cksl._types import Array
 
 COUNTED_LABELS = 40  # a class, at which the counts weigh as much as the clues
+BATCH_COUNTS = 0.7  # the least weight of the counts among labels of another batch
 UNLIKE_RANDOM = 8  # squared standard errors between the labels' mean score and the other rows'
 ALWAYS_CLEAR = 0.04  # over the number of classes: so little doubt outweighs any sign of the shares
 LEEWAY = 1.2  # of the shares on a given graph, as a factor
@@ -97,6 +98,8 @@ class Calibration:
         # With few labels a class, one kernel misplaces them however far apart the classes lie.
         self.mixture_penalty = self.traits["missed"] * (sample.blended or total > _FEW_LABELS * k)
         self.count_weight = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)
+        # The other clues compare the labels with the rows, which misleads between two batches.
+        self.count_weight += (1 - self.count_weight) * BATCH_COUNTS * own.another_batch**2
 
     def decide(self, settings: dict[str, float]) -> Decision:
         """The decision under these settings."""
