@@ -52,11 +52,20 @@ def _problems():
     problems["labeled"] = (*blobs((30, 30, 30), labels=20, p=4)[:2], new)  # enough to project by
     islands = sparse.block_diag([graph(X), np.ones((4, 4))], "csr")  # no label reaches the last
     problems["islands"] = (islands, np.r_[y, [-1] * 4], islands[-5:])
+    texts = [_as_text(rows) for rows in (X, new)]
+    problems["texts"] = (texts[0], y, texts[1].to_numpy(object))
     problems["wild"] = _wild()
     counts = np.exp(2 * X @ np.random.default_rng(0).standard_normal((4, 70)) / 3).round(2)
     problems["counts"] = (counts, y, counts[-3:] + np.c_[[1, 1, 0]])
     problems["linked"] = (X, y, new, graph(X))
     return problems | frames | {"mixed": (mixed[0], y, mixed[1].to_numpy(object))}
+
+
+def _as_text(rows):
+    """Dates and prices that a file's reader has left as text."""
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta((100 * rows[:, 0]).round(), "D")
+    prices = [f"${x:.2f}" for x in rows[:, 1] + 20]
+    return pd.DataFrame({"day": days.strftime("%Y-%m-%d"), "price": prices, "size": rows[:, 2]})
 
 
 def _wild():
@@ -89,6 +98,7 @@ CASES = {
     "auto_linked": (cksl.AutoClassifier(), "linked"),
     "auto_mixed": (cksl.AutoClassifier(), "mixed"),
     "auto_sparse": (cksl.AutoClassifier(), "wide_sparse"),
+    "auto_texts": (cksl.AutoClassifier(), "texts"),
     "auto_wild": (cksl.AutoClassifier(), "wild"),
     "rbf_float32": (cksl.CenteredKernelClassifier(), "float32"),
     "rbf_rough": (cksl.CenteredKernelClassifier(), "long"),

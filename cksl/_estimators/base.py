@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
+from cksl._estimators import outputs
 from cksl._estimators.held_rows import HeldRows, draw_rows
 from cksl._estimators.warm_start import KeptGeometry, fingerprint
 from cksl._geometry.nodes import Nodes
@@ -251,11 +252,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             )
 
     def _label_rows(self, table: Table, labels: Labels) -> None:
-        distributions = partial(_distributions, self._decision, labels)
+        distributions = partial(outputs.distributions, self._decision, labels)
         self.label_distributions_ = table.per_row(distributions, self.scores_)
         if self._guesses:
             self._guesses.fill(self.label_distributions_, self._decision)
-        winners = partial(_most_probable, labels.classes)
+        winners = partial(outputs.most_probable, labels.classes)
         self.transduction_ = table.per_row(winners, self.label_distributions_)
 
     def fit_predict(self, X: Any, y: Any) -> Array:
@@ -264,21 +265,21 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict(self, X: Any) -> Array:
         """Return the most probable class of each row."""
-        return self._apply(X, _winners)
+        return self._apply(X, outputs.winners)
 
     def predict_proba(self, X: Any) -> Array:
         """Return each row's class probabilities, in the order of ``classes_``."""
-        return self._apply(X, _probabilities)
+        return self._apply(X, outputs.probabilities)
 
     def decision_function(self, X: Any) -> Array:
         """Return each row's logits; with two classes, the log-odds of the second."""
-        return self._apply(X, _logits)
+        return self._apply(X, outputs.logits)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the rows of X that have a label in y."""
         table = self._read_new(X)
         rows, truth = labels_to_score(y, self.unlabeled_, self.classes_, like=X)
-        predict = partial(_winners, self._predictor, self._decision, self.classes_)
+        predict = partial(outputs.winners, self._predictor, self._decision, self.classes_)
         with own_threads():
             predicted = np.asarray(table.only(rows).map(predict, self._predictor.block))
         weights = weights_to_score(sample_weight, y, rows)
@@ -381,29 +382,3 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(state.restore(saved))
-
-
-def _winners(predictor: Predictor, decision: Decision, classes: Array, rows: Rows) -> Array:
-    return classes[decision.logits(predictor(rows)).argmax(axis=1)]
-
-
-def _probabilities(predictor: Predictor, decision: Decision, classes: Array, rows: Rows) -> Array:
-    return decision.probabilities(predictor(rows))
-
-
-def _logits(predictor: Predictor, decision: Decision, classes: Array, rows: Rows) -> Array:
-    logits = decision.logits(predictor(rows))
-    return logits[:, 1] - logits[:, 0] if len(classes) == 2 else logits
-
-
-def _distributions(decision: Decision, labels: Labels, start: int, scores: Array) -> Array:
-    """The probabilities of the training rows from ``start`` on; a given label is certain."""
-    probabilities = decision.probabilities(scores)
-    given = slice(*np.searchsorted(labels.rows, (start, start + len(scores))))
-    probabilities[labels.rows[given] - start] = 0
-    probabilities[labels.rows[given] - start, labels.codes[given]] = 1
-    return probabilities
-
-
-def _most_probable(classes: Array, start: int, probabilities: Array) -> Array:
-    return classes[probabilities.argmax(axis=1)]

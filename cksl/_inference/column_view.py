@@ -138,10 +138,8 @@ def has_telling_columns(table: Table) -> bool:
     """Whether the view is worth its cost. No word of a long text says much, but an amount may."""
     if table.p <= _SHORTLIST or not is_like_text(table):
         return True
-    return bool(
-        (table.take(at_random(table.n, _FULL_ROWS)) != 0).sum(axis=0).max()
-        >= min(table.n, _FULL_ROWS)
-    )
+    filled = table.take(at_random(table.n, _FULL_ROWS)) != 0
+    return bool(filled.sum(axis=0).max() == filled.shape[0])
 
 
 def _shortlist(table: Table, space: Space, labeled: Array, codes: Array) -> Array:

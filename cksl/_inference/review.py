@@ -22,4 +22,4 @@ class Review:
     place: Predictor  # gives new rows their coordinates in the layout
     remoteness: Remoteness | None = None  # if the rows have features
     typical: Array | None = None  # a mask of the held-out labels that are like unlabeled rows
-    small_batches: bool = False  # see ``accept``; a model of format 6 or before keeps its answers
+    small_batches: bool = False  # see ``accept``; a model of format 7 or before keeps its answers

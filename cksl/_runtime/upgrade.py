@@ -22,7 +22,17 @@ _PRIVATE = ("_accuracy", "_decision", "_labeled", "_layout", "_predictor")  # wh
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """Formats 2 to 6 differ only in the name of a part, and in using fewer parts and precisions."""
     state = {name: _renamed(value) for name, value in state.items()}
-    return _from_format_1(state) if state["cksl.format"] == 1 else state
+    steps = {1: _from_format_1, 7: _from_format_7}
+    return steps.get(state["cksl.format"], dict)(state)
+
+
+def _from_format_7(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 7 holds only the rows of the guesses, whose probabilities are among the results."""
+    if len(rows := state.pop("_guessed", ())):
+        logits = np.log(state["label_distributions_"][rows[0]]) - state["_decision"]["offset"]
+        state["_guesses"] = {"cksl.part": "Guesses", "rows": rows, "logits": logits}
+        state["_fitted"] = [*state["_fitted"], "_guesses"]
+    return state
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
@@ -50,5 +60,7 @@ def _renamed(value: Any) -> Any:
         fields = {_FIELDS.get(name, name): _renamed(field) for name, field in value.items()}
         if value["cksl.part"] == "BoostedKernelScorer":  # it had no slope for a row's length
             fields["slopes"] = np.pad(fields["slopes"], ((0, 1), (0, 0)))
+        if value["cksl.part"] == "Measure" and fields.get("latest") == np.inf:  # for no century
+            fields["latest"] = None
         return fields | {"cksl.part": _PARTS.get(value["cksl.part"], value["cksl.part"])}
     return tuple(map(_renamed, value)) if type(value) is tuple else value
