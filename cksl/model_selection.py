@@ -20,6 +20,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth, weights_to_score
+from cksl._input.marker import doubt
 from cksl._input.node_names import in_order
 from cksl._input.parameters import COUNT, check, check_parameters, read_generator
 from cksl._runtime.caller import warn
@@ -99,6 +100,7 @@ def cross_val_predict(
     y: Any,
     *,
     cv: Any = 5,
+    groups: Any = None,
     method: str = "predict",
     n_jobs: int | None = None,
     graph: Any = None,
@@ -117,6 +119,8 @@ def cross_val_predict(
     cv : int, splitter or iterable of (train, test)
         An integer means ``LabeledKFold``. Each labeled row must be tested exactly once. Unlabeled
         rows that no fold tests are shared out among the folds' models.
+    groups : array-like of shape (n_samples,), optional
+        Each row's group, for a splitter such as ``GroupKFold``.
     method : {"predict", "predict_proba", "decision_function"}
         Columns follow the sorted classes. A class that a fold lacks has probability 0 there.
     n_jobs : int or None
@@ -143,7 +147,7 @@ def cross_val_predict(
     if isinstance(cv, Integral):
         cv = LabeledKFold(int(cv), unlabeled=marker)
     graph, (X, y) = in_order(graph, X, y), indexable(X, y)
-    trains, tests = zip(*check_cv(cv).split(y if X is None else X, y), strict=True)
+    trains, tests = zip(*check_cv(cv).split(y if X is None else X, y, groups), strict=True)
 
     times = np.bincount(np.concatenate(tests), minlength=labels.n)
     if times.max() > 1 or not times[labels.rows].all():
@@ -179,6 +183,9 @@ def hide_labels(y: Any, per_class: int, *, unlabeled: Any = "auto", random_state
     check("per_class", per_class, COUNT)
     check_parameters(random_state=random_state)
     labels = read_truth(y, unlabeled)
+    on_a_scale = labels.classes.tolist() == [0, 1] and labels.marker == -1
+    if on_a_scale and unlabeled == "auto" and labels.n / 2 < len(labels.rows) < labels.n:
+        doubt(-1, "y holds only -1, 0 and 1, and is expected to have every label")
     members = _shuffled_classes(labels, random_state)
     if per_class > (fewest := min(map(len, members))):
         raise ValueError(
@@ -209,6 +216,14 @@ def _marker(model: Any) -> Any:
     return getattr(model, "unlabeled_", -1)
 
 
+def _refuse_supervised(model: Any, marker: Any) -> None:
+    if marker in model.classes_.tolist():
+        raise ValueError(
+            f"{type(model).__name__} took the marker {marker} of unlabeled rows for a class. Give "
+            "a supervised model the labeled rows alone, and use scikit-learn's own tools."
+        )
+
+
 class _LabeledScorer:
     """A scorer on the labeled rows. It starts with the metadata requests of the one it wraps."""
 
@@ -216,7 +231,8 @@ class _LabeledScorer:
         self._scorer, self._requests = scorer, get_routing_for_object(scorer)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        rows, truth = labels_to_score(y, _marker(estimator), estimator.classes_, like=X)
+        _refuse_supervised(estimator, marker := _marker(estimator))
+        rows, truth = labels_to_score(y, marker, estimator.classes_, like=X)
         weights = weights_to_score(sample_weight, y, rows)
         options = {} if weights is None else {"sample_weight": weights}
         return self._scorer(estimator, _safe_indexing(*indexable(X), rows), truth, **options)
@@ -270,6 +286,7 @@ def _predict_fold(
         values = _predict_rows(model, X, y, train, rows, method)
     else:
         values = _predict_nodes(model, X, graph, labels, train, method)[rows]
+    _refuse_supervised(model, labels.marker)
     if method == "predict" or len(model.classes_) == len(classes):
         return values
     if method == "decision_function":

@@ -287,3 +287,21 @@ def test_labels_are_judged_over_all_chunks(data):
     words[1000] = "Cat"
     with pytest.warns(UserWarning, match=r"'Cat' \(1 row\) and 'cat'"):
         cksl.QLDSClassifier().fit(X, da.from_array(words, 450))
+
+
+def test_masked_cells_are_missing():
+    X, y, _ = blobs()
+    masked = np.ma.masked_array(X, np.arange(X.size).reshape(X.shape) % 101 == 0)
+    lazy = cksl.AutoClassifier().fit(da.from_array(masked, chunks=50), y)
+    assert_close(lazy.scores_.compute(), cksl.AutoClassifier().fit(masked, y).scores_, 1e-3)
+
+
+def test_text_and_no_rows_are_refused_in_words():
+    X, y, _ = blobs()
+    lazy, text = da.from_array(X, chunks=50), np.where(X > 0, "up", "down").astype(object)
+    with pytest.raises(ValueError, match="map_partitions"):
+        cksl.AutoClassifier().fit(da.from_array(text, chunks=50), y)
+    with pytest.raises(ValueError, match="map_partitions"):
+        cksl.AutoClassifier().fit(text, y).predict(da.from_array(text, chunks=50))
+    with pytest.raises(ValueError, match="0 samples"):
+        cksl.QLDSClassifier().fit(X, y).predict(lazy[lazy[:, 0] > 1e9])

@@ -10,9 +10,10 @@ from samples import blobs
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, get_scorer, log_loss
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading
@@ -204,3 +205,23 @@ def test_weights_of_another_length_are_refused(count):
     for score in (type(model).score, labeled_scorer()):
         with pytest.raises(ValueError, match="one weight for each row"):
             score(model, X, Y, sample_weight=np.ones(count))
+
+
+def test_a_supervised_model_is_not_left_to_learn_the_marker():
+    with pytest.raises(ValueError, match="took the marker -1"):
+        cross_val_predict(LogisticRegression(), X, Y)
+    with pytest.raises(ValueError, match="took the marker -1"):
+        labeled_scorer()(LogisticRegression().fit(X, Y), X, Y)
+
+
+def test_groups_reach_the_splitter():
+    groups, cv = np.arange(len(Y)) % 7, GroupKFold(3)
+    expected = cross_val_predict(MODEL, X, Y, cv=cv.split(X, Y, groups))
+    assert_array_equal(cross_val_predict(MODEL, X, Y, cv=cv, groups=groups), expected)
+
+
+def test_hiding_labels_does_not_drop_a_class_named_minus_one():
+    sentiment = np.repeat([-1, 0, 1], [60, 50, 40])
+    with pytest.raises(ValueError, match="whether -1 is a class"):
+        hide_labels(sentiment, 5)
+    assert np.count_nonzero(hide_labels(sentiment, 5, unlabeled=np.nan) == -1) == 5

@@ -178,3 +178,9 @@ def test_overview_keeps_long_names_apart_and_on_one_line(overview):
 def test_a_histogram_takes_a_common_class_for_no_marker(ax):
     plot.score_histogram(np.arange(100.0), np.repeat([0, 1], [90, 10]), ax=ax)
     assert len(ax.get_legend().get_texts()) == 2
+
+
+def test_the_histogram_takes_an_estimators_scores_and_any_names(ax):
+    scores, names = np.array([[1.0, -1], [-2, 2]] * 5), ["$0_to_$50", "more"] * 5
+    plot.score_histogram(scores, names, ax=ax).figure.savefig(io.BytesIO())
+    assert ax.dataLim.intervalx.tolist() == pytest.approx([-2, 4])

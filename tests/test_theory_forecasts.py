@@ -179,3 +179,32 @@ def regret(variances, shift, n_labeled, selection="theory"):
 )
 def test_qlds_picks_what_the_theory_predicts_to_be_best(variances, shift, n_labeled, allowed):
     assert regret(variances, shift, n_labeled)[1] < allowed
+
+
+def test_the_widest_direction_is_not_taken_for_the_classes():
+    X = np.random.default_rng(1).normal(size=(1000, 2)) * [2, 1]
+    y = np.where(np.arange(1000) < 20, np.arange(1000) % 2, -1)
+    orders = [np.random.default_rng(seed).permutation(1000) for seed in range(8)]
+    assert max(estimate_mixture(X[order], y).optimal_accuracy() for order in orders) < 0.8
+
+
+def test_without_a_spike_few_labels_promise_neither_much_nor_nothing():
+    model = MixtureModel(200, 20, 600, 1.5)
+    assert model.spike() is None
+    distances = [estimate_mixture(*sample(model, seed)[:2]).distance for seed in range(12)]
+    assert min(distances) > 0.7
+    assert max(distances) < 2.2
+
+
+def test_the_optimal_alpha_suits_data_whose_noise_is_not_white():
+    X, y, truth = draw(2 * SPREAD_OUT, (50, 50), (200, 200), 0, np.arange(1, 301) ** -0.5)
+    model, K = estimate_mixture(X, y), cksl.centered_kernel(X, "linear")
+    assert model.top_eigenvalue() == pytest.approx(np.linalg.eigvalsh(K)[-1], rel=1e-3)
+    alpha = model.optimal_alpha()
+    hits = (cksl.solve(K, y, alpha) > 0) == truth
+    assert hits[y < 0].mean() == pytest.approx(model.accuracy(alpha), abs=0.1)
+
+
+def test_narrow_integers_do_not_overflow():
+    narrow = MixtureModel(200, np.uint8(100), np.uint8(200), 3.0)
+    assert narrow.extra_labels_for(0.92) == MixtureModel(200, 100, 200, 3.0).extra_labels_for(0.92)

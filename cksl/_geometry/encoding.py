@@ -77,7 +77,8 @@ class Encoding:
             if self.readers or len(self.imputer.flagged) or placeholders:
                 raise ValueError(
                     "This model was fitted on categories or missing cells, so X must be a "
-                    "DataFrame or an array that is dense and in memory."
+                    "DataFrame or an array that is dense and in memory. Of a Dask DataFrame, call "
+                    "X.map_partitions(model.predict)."
                 )
             table = read_table(sheet.matrix)
             return Table(repaired(table, self.repairs)) if self.repairs else table

@@ -11,11 +11,15 @@ import dask.array as da
 import numpy as np
 
 from cksl._input.label_column import Column
-from cksl._input.table import Table, is_dask, read_table
+from cksl._input.table import NotNumbersError, Table, is_dask, read_table
 from cksl._runtime.threads import own_threads, spans
 from cksl._types import Array, Rows
 
 _FAN_IN = 4  # sums meet in a tree of this width, so no worker holds many at once
+_NUMBERS_ONLY = (
+    "X must be a Dask array of numbers; call X.astype(float).to_dask_array(lengths=True). With "
+    "text or categories, fit on a pandas sample and call X.map_partitions(model.predict)."
+)
 
 
 class DistributedTable(Table):
@@ -23,10 +27,12 @@ class DistributedTable(Table):
 
     def __init__(self, data: Any) -> None:
         if not isinstance(data, da.Array):
-            raise ValueError("X must be a Dask array; call X.to_dask_array(lengths=True).")
+            raise ValueError(_NUMBERS_ONLY)
         if not isinstance(data._meta, np.ndarray):
             raise ValueError("The chunks of a Dask X must be dense NumPy arrays.")
         super().__init__(measured(data)[0].rechunk({1: -1}))
+        if not self.n:
+            raise ValueError("X has 0 samples while a minimum of 1 is required.")
 
     def _chunks(self) -> list[tuple[int, int, Any]]:
         """The first and last position of each chunk that has rows, and its delayed table."""
@@ -91,7 +97,12 @@ def _job(method: Callable[..., Any], **arguments: Any) -> Any:
 
 
 def _read_chunk(chunk: Array, left_out: Array) -> Table:
-    return read_table(chunk).without(left_out)
+    if np.ma.is_masked(chunk):
+        chunk = np.where(np.ma.getmask(chunk), np.nan, chunk)
+    try:
+        return read_table(chunk).without(left_out)
+    except (NotNumbersError, TypeError) as error:
+        raise ValueError(_NUMBERS_ONLY) from error
 
 
 def _run_job(job: Callable[..., Any], *arguments: Any) -> Any:

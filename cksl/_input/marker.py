@@ -92,12 +92,12 @@ def _read_minus_one(counts: Counter[Any], missing: int) -> Any:
         on_a_scale = _is_signed(names) or names <= {"-1", "0", "1"}
         outnumbers = minus_ones > others and len(names) > 2
         if not on_a_scale or outnumbers or missing < minus_ones == commonest:
-            _doubt(-1, f"y has {minus_ones} values of -1 beside {missing} missing ones")
+            doubt(-1, f"y has {minus_ones} values of -1 beside {missing} missing ones")
         return math.nan
     if names == {"-1", "1"}:
-        _doubt(-1, "y holds only -1 and +1")
+        doubt(-1, "y holds only -1 and +1")
     if _is_signed(names) and minus_ones <= others:
-        _doubt(-1, "y has other negative classes")
+        doubt(-1, "y has other negative classes")
     if names == {"-1", "0", "1"} and minus_ones < commonest:
         warn(
             f"y holds only -1, 0 and 1, and its {minus_ones} rows of -1 are taken as unlabeled. "
@@ -110,7 +110,7 @@ def _read_minus_one(counts: Counter[Any], missing: int) -> Any:
 def _refuse_placeholders(counts: Counter[Any]) -> None:
     names = {spelling(value) for value in counts}
     if found := [v for v, _ in counts.most_common() if _is_placeholder(v, names, counts)]:
-        _doubt(found[0], f"y holds {counted(found[:10], counts)}, as is usual for 'no label'")
+        doubt(found[0], f"y holds {counted(found[:10], counts)}, as is usual for 'no label'")
     for value in filter(_is_suspect, counts):
         warn(f"{counted([value], counts)} is taken as a class of y. {_remedy(value)}")
 
@@ -186,7 +186,8 @@ def _remedy(value: Any) -> str:
     )
 
 
-def _doubt(value: Any, reason: str) -> NoReturn:
+def doubt(value: Any, reason: str) -> NoReturn:
+    """Raise the error for a value that may as well be a class as the marker."""
     raise ValueError(
         f"Cannot tell whether {shown(value)} is a class or means 'unlabeled': {reason}. "
         f"{_remedy(value)}"

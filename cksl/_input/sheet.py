@@ -40,7 +40,7 @@ class Sheet:
     @property
     def dense(self) -> bool:
         """Whether every cell is in memory."""
-        return not (sparse.issparse(self.matrix) or is_dask(self.matrix))
+        return not (sparse.issparse(self.matrix) or is_dask(self.data))
 
     @cached_property
     def _plain(self) -> dict[int, Array]:

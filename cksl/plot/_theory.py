@@ -92,7 +92,7 @@ def accuracy_vs_alpha(
     -------
     matplotlib.axes.Axes
     """
-    lower, upper = model.bulk_edges()
+    lower, upper = model.stretch * np.array(model.bulk_edges())
     if alphas is None:
         alphas = upper + (3 * model.top_eigenvalue() - upper) * np.geomspace(1e-5, 1, _CURVE_POINTS)
     grid = np.sort(REAL.array("alphas", alphas), axis=None)
@@ -101,9 +101,10 @@ def accuracy_vs_alpha(
     ax = _axes(ax)
     ax.plot(np.insert(grid, gap, np.nan), np.insert(accuracy, gap, np.nan), label="theory")
     if grid[0] <= (best := model.optimal_alpha()) <= grid[-1]:
-        ax.plot(best, 100 * model.optimal_accuracy(), "*", color="C3", ms=11, label="optimum")
+        peak = 100 * model.scores(best).optimal_accuracy()
+        ax.plot(best, peak, "*", color="C3", ms=11, label="optimum")
     if (spike := model.spike()) is not None:
-        ax.axvline(spike, linestyle="--", label="spike", **_GUIDE)
+        ax.axvline(model.stretch * spike, linestyle="--", label="spike", **_GUIDE)
     ax.axhline(100 * model.supervised_accuracy(), linestyle=":", label="labels only", **_GUIDE)
     limits = ax.get_xlim()
     ax.axvspan(lower, upper, color="0.9", label="bulk")
@@ -126,8 +127,9 @@ def score_histogram(
 
     Parameters
     ----------
-    scores : array_like of shape (n_samples,)
-        Raw scores, such as those that `cksl.solve` gives the unlabeled rows.
+    scores : array_like of shape (n_samples,) or (n_samples, 2)
+        Raw scores, such as those that `cksl.solve` gives the unlabeled rows. Of an estimator's
+        `scores_`, the second column less the first is drawn.
     y : array_like of shape (n_samples,)
         The true classes of those rows, of which there are two. Rows without one are left out.
     distribution : ScoreDistribution, optional
@@ -142,6 +144,8 @@ def score_histogram(
     """
     labels = read_truth(y, unlabeled)
     values = REAL.array("scores", scores)
+    if values.shape == (labels.n, 2):
+        values = values[:, 1] - values[:, 0]
     if values.shape != (labels.n,) or len(labels.classes) != 2:
         raise ValueError(
             f"scores has shape {values.shape}, and y has {labels.n} rows of "
@@ -241,5 +245,6 @@ def _axes(ax: Axes | None) -> Axes:
 
 def _finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.legend(fontsize="small")
+    for text in ax.legend(fontsize="small").get_texts():
+        text.set_parse_math(False)  # a class's name may have dollar signs
     return ax

@@ -36,8 +36,9 @@ def estimate_mixture(
     distance comes from the top eigenvalue where that stands clear of the noise, or from the labels.
 
     Most real data are not so. The model is then one that learns as the method does on held-out
-    labels, which takes some tens of them. Its `bayes_accuracy` and `neyman_pearson_accuracy` then
-    bound this method only: another kernel, or other scales for the columns, may do better.
+    labels, which takes some tens of them. Its `bayes_accuracy` and `neyman_pearson_accuracy` are
+    then estimates for this method only: another kernel, or other scales for the columns, may do
+    better.
 
     Parameters
     ----------
@@ -68,7 +69,7 @@ def estimate_mixture(
                     "this model may promise far too much. Label some tens of rows in each class."
                 )
             return _model(geometry, labels, prior, tau / (prior * (1 - prior)))
-        if is_white and (model := _white_model(geometry, labels, prior)):
+        if is_white and (model := _white_model(problem, labels, prior)):
             return model
         return _equivalent_model(problem, labels, prior)
 
@@ -81,16 +82,36 @@ def _model(geometry: Geometry, labels: Labels, prior: float, snr: float) -> Mixt
     return MixtureModel(p, labeled, len(geometry.nodes) - labeled, distance, prior, noise)
 
 
-def _white_model(geometry: Geometry, labels: Labels, prior: float) -> MixtureModel | None:
-    """Return the mixture with white noise, or None if the labels contradict it."""
-    p, v = geometry.nodes.table.p, prior * (1 - prior)
-    squared = _white.squared_distance(geometry, labels)
+def _white_model(problem: Problem, labels: Labels, prior: float) -> MixtureModel | None:
+    """Return the mixture with white noise, or None if the labels do not bear it out."""
+    geometry, counts, v = problem.geometry, np.bincount(labels.codes), prior * (1 - prior)
+    p, squared = geometry.nodes.table.p, _white.squared_distance(geometry, labels)
     if snr := _white.spike_strength(geometry) / v:
         model = _model(geometry, labels, prior, snr)
-        error = _white.standard_error(snr, p, np.bincount(labels.codes))
-        return model if abs(squared / model.noise**2 - snr) <= _white.SIGNIFICANCE * error else None
-    within = _white.total_variance(geometry) - v * max(squared, 0)
-    return _model(geometry, labels, prior, p * max(squared, 0) / within) if within > 0 else None
+        error = _white.standard_error(snr, p, counts)
+        fits = abs(squared / model.noise**2 - snr) <= _white.SIGNIFICANCE * error
+        return model if fits and _spike_parts_labels(problem, model) else None
+    if (within := _white.total_variance(geometry) - v * max(squared, 0)) <= 0:
+        return None
+    # Few labels may show any distance, but a large one would have made a spike.
+    snr, most = p * squared / within, _white.hidden_strength(len(geometry.nodes), p) / v
+    nearest = min(max(snr, 0), most)
+    error = _white.standard_error(nearest, p, counts)
+    if abs(snr - nearest) > _white.SIGNIFICANCE * error:
+        return None
+    possible = np.linspace(*np.clip([nearest - 5 * error, nearest + 5 * error], 0, most))
+    likelihood = np.exp(-(((possible - snr) / error) ** 2) / 2)
+    return _model(geometry, labels, prior, float(np.average(possible, weights=likelihood)))
+
+
+def _spike_parts_labels(problem: Problem, model: MixtureModel) -> bool:
+    """Whether held-out labels are nearer to the model's separation than to none.
+
+    A direction in which the rows vary much makes a spike, even if the classes do not differ in it.
+    """
+    top, y = problem.geometry.spectrum[1], np.diff(problem.targets)
+    expected = float(model.scores(model.optimal_alpha()).separation)
+    return _held_out.leave_out(problem, y, top, 0, 1).shows(expected)
 
 
 def _equivalent_model(problem: Problem, labels: Labels, prior: float) -> MixtureModel:
@@ -112,7 +133,8 @@ def _equivalent_model(problem: Problem, labels: Labels, prior: float) -> Mixture
         limit = max(farther, centered * (1 - _held_out.MOST_NOISE))
     model = _model(problem.geometry, labels, prior, 1 / limit)
     features = v * (centered - limit) / limit**2 * (labeled + worth * possible)
-    return replace(model, effective_features=features, unlabeled_worth=worth)
+    stretch = problem.geometry.spectrum[1] * problem.geometry.unit / model.top_eigenvalue()
+    return replace(model, effective_features=features, unlabeled_worth=worth, stretch=stretch)
 
 
 def estimate_qlds_scores(

@@ -48,14 +48,26 @@ class LeftOut:
 
     def separation(self) -> float:
         """Return Δ for α_l = 0 from the ranks, which skewed scores and outliers do not mislead."""
+        measured, error = _separation_of(self._signs()), np.sum(1 / np.bincount(self.codes)) ** 0.5
+        # The mean of N(measured, error²) above zero: labels that show nothing do not prove Δ = 0.
+        return float(measured + error * math.sqrt(2 / math.pi) / erfcx(-measured / error / 2**0.5))
+
+    def shows(self, expected: float) -> bool:
+        """Whether Δ is over half the ``expected``, or half the most that these labels can show."""
+        signs = self._signs()
+        return 2 * _separation_of(signs) > min(expected, _separation_of(np.ones_like(signs)))
+
+    def _signs(self) -> Array:
+        """For each pair of labels of two classes, 1 if they rank rightly and −1 if wrongly."""
         # Two rows are compared with neither label, or near ties would all fall the wrong way.
         without = self.scores[:, :1] - self.influence
         leads = (without - without.T)[np.ix_(self.codes == 1, self.codes == 0)]
-        signs = np.sign(leads[~np.isnan(leads)])
-        auc = (1 + signs.sum() / (signs.size + 1)) / 2  # one tie more keeps Δ finite
-        measured, error = 2**0.5 * ndtri(auc), math.sqrt(np.sum(1 / np.bincount(self.codes)))
-        # The mean of N(measured, error²) above zero: labels that show nothing do not prove Δ = 0.
-        return float(measured + error * math.sqrt(2 / math.pi) / erfcx(-measured / error / 2**0.5))
+        return np.sign(leads[~np.isnan(leads)])
+
+
+def _separation_of(signs: Array) -> float:
+    auc = (1 + signs.sum() / (signs.size + 1)) / 2  # one tie more keeps Δ finite
+    return float(2**0.5 * ndtri(auc))
 
 
 def chosen_alpha(problem: Problem) -> float:

@@ -50,6 +50,9 @@ class MixtureModel:
     unlabeled_worth : float, default=1.0
         For noise that is not white: an unlabeled row counts for this share of a row. Both fields
         act on the best accuracies and on planning, and not on the spectrum or on a given α.
+    stretch : float, default=1.0
+        For noise that is not white: the data's top eigenvalue over that of white noise. It
+        multiplies `top_eigenvalue()` and every α, so that they suit the data.
 
     See Also
     --------
@@ -74,6 +77,7 @@ class MixtureModel:
     noise: float = 1.0
     effective_features: float | None = None
     unlabeled_worth: float = 1.0
+    stretch: float = 1.0
 
     def __post_init__(self) -> None:
         POSITIVE.number("n_features", self.n_features)
@@ -85,6 +89,9 @@ class MixtureModel:
         if self.effective_features is not None:
             POSITIVE.number("effective_features", self.effective_features)
         FRACTION.number("unlabeled_worth", self.unlabeled_worth)
+        POSITIVE.number("stretch", self.stretch)
+        for name, value in vars(self).items():  # NumPy's narrow integers would overflow
+            object.__setattr__(self, name, np.asarray(value).item())
 
     @property
     def c0(self) -> float:
@@ -131,7 +138,7 @@ class MixtureModel:
     def top_eigenvalue(self) -> float:
         """Return the largest eigenvalue of the whole of K: the unit of an estimator's `alpha`."""
         tau = max(self._tau, math.sqrt(self.c0))  # a weaker signal stays at the edge of the bulk
-        return self.noise**2 * (1 + tau) * (1 + self.c0 / tau)
+        return self.stretch * self.noise**2 * (1 + tau) * (1 + self.c0 / tau)
 
     # The scores at a given α
 
@@ -156,10 +163,11 @@ class MixtureModel:
             If an α is in the bulk or on the spike.
         """
         alphas = REAL.array("alpha", alpha)
-        _, theta, radical = roots_outside_bulk(alphas, self.c0, self.cu, self.noise**2)
+        variance = self.stretch * self.noise**2
+        _, theta, radical = roots_outside_bulk(alphas, self.c0, self.cu, variance)
         prior, cl, gain = self.prior, 1 - self.cu, self._tau / self.c0
         xi = self.cu * gain * theta
-        singular = (radical == 0) | (xi == 1) | (alphas == self.spike())
+        singular = (radical == 0) | (xi == 1) | (alphas / self.stretch == self.spike())
         if singular.any():
             raise ValueError(
                 f"alpha={alphas[singular][0]:g} is on an eigenvalue of K_uu, where the scores are "
@@ -198,7 +206,7 @@ class MixtureModel:
         """
         if self._tau == 0:
             return math.inf
-        return self.noise**2 * (1 + self._tau) * (1 + self.c0 / self._tau)
+        return self.stretch * self.noise**2 * (1 + self._tau) * (1 + self.c0 / self._tau)
 
     # What each method can reach, at its optimal threshold
 
@@ -252,7 +260,7 @@ class MixtureModel:
         extra = bisect_left(range(_MOST_ROWS), target, key=lambda k: grown(k).optimal_accuracy())
         if extra == _MOST_ROWS:
             raise ValueError(
-                f"accuracy={target:g} is out of reach: unlimited rows of that kind give this "
-                f"method {grown(extra).optimal_accuracy():.4f}. Ask for less than that."
+                f"accuracy={target:g} is out of reach in this model: unlimited rows of that kind "
+                f"give {grown(extra).optimal_accuracy():.4f}. Ask for less than that."
             )
         return extra

@@ -42,8 +42,15 @@ def spike_strength(geometry: Geometry) -> float:
     """Return τ from the top eigenvalue; 0 if noise could explain that."""
     n, p = len(geometry.nodes), geometry.nodes.table.p
     share = geometry.spectrum[1] * geometry.unit / total_variance(geometry)
-    if share <= _noise_edge(n, p) or share >= 1:
-        return 0.0
+    return _strength(share, n, p) if _noise_edge(n, p) < share < 1 else 0.0
+
+
+def hidden_strength(n: int, p: int) -> float:
+    """Return the largest τ whose spike noise could explain, in a table of this size."""
+    return _strength(share, n, p) if (share := _noise_edge(n, p)) < 1 else math.inf
+
+
+def _strength(share: float, n: int, p: int) -> float:
     # share · (p + τ) = (1 + τ)(1 + c0/τ) is a quadratic in τ, and the spike is its larger root.
     linear = share * p - 1 - p / n
     return (linear + math.sqrt(linear**2 - 4 * (1 - share) * p / n)) / (2 * (1 - share))
