@@ -207,3 +207,17 @@ def test_a_placeholder_that_fit_did_not_see_is_missing(dtype):
     with pytest.warns(UserWarning, match="-999 counts as missing"):
         found = model.predict_proba(later)
     assert_allclose(found, model.predict_proba(np.where(later == -999, np.nan, later)), atol=1e-5)
+
+
+@each_reader
+@pytest.mark.parametrize("censored", [0.05, 0.4])
+def test_bounds_are_read_as_the_next_number_past_them(read, censored):
+    low, high = np.quantile(AMOUNTS, [censored / 2, 1 - censored / 2]).astype(int)
+    texts = np.where(low > AMOUNTS, f"<{low}", np.where(high < AMOUNTS, f">{high:,}", AMOUNTS))
+    numbers = np.clip(AMOUNTS, low - 1, high + 1)
+    assert_allclose(encoded(read(file(texts))).data, encoded(read(file(numbers))).data)
+
+
+def test_a_bound_keeps_its_decimals_and_a_plus_means_at_least():
+    column = np.tile(["<0.05", "0.07", "1.5", "2+"], N // 4)
+    assert_allclose(encoded(pd.read_csv(file(column))).data[:4, 0], [0.04, 0.07, 1.5, 2])

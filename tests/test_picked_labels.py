@@ -1,11 +1,16 @@
 """Labels that ``suggest`` has picked, round after round, where the classes overlap."""
 
+from collections import defaultdict
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from cksl import AutoClassifier, CenteredKernelClassifier
+from cksl._inference.accuracy import accuracy_traits
+from cksl._inference.decision import Decision
 from cksl._inference.picked_labels import hardness, offsets_by_labels
 
 
@@ -84,3 +89,25 @@ def test_predictions_that_are_fed_back_do_not_make_the_rest_look_easy():
         taken.append(model.confident(0.95).sum() / np.sum(y < 0))
     assert abs(np.mean(errors)) < 0.06
     assert np.mean(taken) < 0.05
+
+
+@pytest.mark.parametrize("right", [0.5, 1])
+def test_hits_and_misses_of_hard_labels_say_little_of_sure_rows(right):
+    rng, codes = np.random.default_rng(0), np.arange(200) % 2
+    rows = np.where(rng.random((1000, 1)) < 0.5, 1.0, -1.0) * [2, -2]  # each is 98% sure
+    winners = np.where(np.arange(200) < 200 * right, codes, 1 - codes)
+    held_out = np.eye(2)[winners] * 0.85  # each is 70% sure
+    sample = SimpleNamespace(
+        population=(rows, np.full(1000, 1e-3)),
+        held_out=(held_out, codes, None),
+        counts=np.array([100, 100]),
+    )
+    calibration = SimpleNamespace(
+        sample=sample,
+        typical=np.ones(200, bool),
+        mixture=SimpleNamespace(doubt=1),
+        traits=defaultdict(float),
+    )
+    start, _ = accuracy_traits(calibration, Decision(np.eye(2), np.zeros(2)))
+    expected = expit(4 - 0.85) if right < 1 else expit(4)
+    assert start == pytest.approx(expected, abs=0.01)

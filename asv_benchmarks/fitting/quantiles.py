@@ -13,6 +13,7 @@ _QUANTILES = {"low": 0.05, "estimate": 0.5, "high": 0.95}
 _STRESS = {
     "equal": 1.5,
     "suggested": 3,
+    "long loop": 3,
     "unseen classes": 2,
     "wrong labels": 60,
     "another batch": 0.25,

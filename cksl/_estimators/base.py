@@ -56,10 +56,8 @@ from cksl._runtime.caller import warn
 from cksl._runtime.threads import own_threads
 from cksl._types import Array, Rows
 
-_UNREACHED = (
-    "rows lie in components of the graph that hold no label, so their classes are guesses. Label "
-    "one row in each, or join them: with more edges or neighbors, or a lower gamma."
-)
+_UNREACHED = "that hold no label, so their classes are guesses. Label one row in each"
+_JOIN = "or join them: with more edges or neighbors, or a lower gamma"
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -212,8 +210,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return kept.geometry
 
     def _keep_scores(self, result: Result) -> None:
-        if len(result.unreached):
-            warn(f"{len(result.unreached)} {_UNREACHED}")
+        if (count := len(result.unreached)) and result.blended and result.nodes.has_features:
+            warn(f"{count} rows lie in separate clusters {_UNREACHED}; suggest() finds them.")
+        elif count:
+            warn(f"{count} rows lie in components of the graph {_UNREACHED}, {_JOIN}.")
         self._predictor, self.scores_ = result.predictor, result.row_scores()
         self._layout = self.scores_ if result.layout is None else result.layout
 

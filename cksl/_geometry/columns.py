@@ -10,9 +10,11 @@ from cksl._geometry.readers import CENTURY, Boolean, Category, Measure, Ordinal,
 from cksl._input.cells import Cells
 from cksl._input.spellings import (
     DATES,
+    OR_BOUND,
     are_truth_values,
     best_spelling,
     groups_by_dots,
+    has_bounds,
     likely_spellings,
     number_spellings,
     read_as,
@@ -68,7 +70,12 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     if spelling.startswith("decimal point") and groups_by_dots(cells.texts, values, spelling):
         spelling = spelling.replace("point", "comma", 1)
         values = read_as(spelling, cells.texts)
-    unread, kind = np.isnan(values), "dates" if spelling in DATES else "numbers"
+    kind = "dates" if spelling in DATES else "numbers"
+    dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
+    if kind == "numbers" and has_bounds([*compress(cells.texts, np.isnan(values))], spelling):
+        spelling += OR_BOUND
+        values = read_as(spelling, cells.texts)
+    unread = np.isnan(values)
     count, example = cells.counts[unread].sum(), cells.texts[unread.argmax()]
     if min(unread.mean(), np.average(unread, weights=cells.counts)) > 1 - _READABLE:
         if np.count_nonzero(~unread) > _MANY_VALUES:
@@ -88,7 +95,6 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
         reader, values = replace(reader, latest=latest), in_century(values, latest)
     if kind == "dates":
         return _standardized(reader, cells.spread(values, np.nan))
-    dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
     sign = signs_in([*compress(cells.texts, ~unread)])[:1]
     reader = replace(reader, dotted=dotted, sign=sign, largest=float(abs(values[~unread]).max()))
     reader.check_signs(cells, values)

@@ -1,9 +1,10 @@
 """Estimate the accuracy on the unlabeled rows, and a 90% interval for it.
 
-The start is the mean confidence on those rows, corrected by how far the held-out labels' hits fall
-short of their own confidence. That needs no random sample: hard labels are less sure as well as
-less right. The estimate and the ends of the interval each add fitted multiples of a few traits, and
-are then cut by the share of the classes that have no label yet.
+The start is the mean confidence on those rows, less any shortfall of the held-out labels' hits
+from their own confidence. That needs no random sample: hard labels are less sure as well as less
+right. A surplus of hits is left out, as it does not carry over to the rows. The estimate and the
+ends of the interval each add fitted multiples of a few traits, and are then cut by the share of the
+classes that have no label yet.
 """
 
 import math
@@ -22,6 +23,7 @@ _MANY_ALONE = 0.4  # one label of each class and as many at random leave half th
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 _HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
 _MOST_WRONG = 0.25  # of the labels; with more sure misses, the model is just weak
+_LEAST_VARIANCE = 0.003  # of a hit, however sure the model is
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
 
@@ -30,7 +32,8 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     sample, counts = calibration.sample, calibration.sample.counts
     (scores, weights), (held_out, codes, _) = sample.population, sample.held_out
     probabilities = decision.probabilities(scores)
-    confidence = weights @ probabilities.max(axis=1)
+    top = probabilities.max(axis=1)
+    confidence = min(float(weights @ top), 1)
 
     # Each label stands for its class's share of the rows, however many that class was given.
     stands_for = ((weights @ probabilities + 0.01 / len(counts)) / counts)[codes]
@@ -40,9 +43,11 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     predicted = decision.probabilities(held_out)
     sure, hits = predicted.max(axis=1), predicted.argmax(axis=1) == codes
     trust = n / (n + PRIOR_LABELS)
-    # Labels that are far easier than the rows may be the model's own, so their hits prove nothing.
-    most = 1 if calibration.typical.all() else confidence
-    start = float(np.clip(confidence + trust * stands_for @ (hits - sure), 0, most))
+    # The correction is one of log-odds, which moves sure rows less than it does hard labels.
+    of_rows, of_labels = weights @ (top * (1 - top)), stands_for @ (sure * (1 - sure))
+    leeway = min((of_rows + _LEAST_VARIANCE) / (of_labels + _LEAST_VARIANCE), 1)
+    shortfall = trust * leeway * float(stands_for @ (sure - hits))
+    start = confidence - min(max(shortfall, 0), confidence)
 
     # Overlap is missed where the model is unsure. A wrong label is missed however sure it is.
     sure_misses = float(np.mean(~hits[sure >= np.median(sure)])) if len(codes) else 0
@@ -59,10 +64,10 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
         "few_labels": (1 - trust) * math.sqrt(start * errors) * 2 / len(counts),
         "few_rows": math.sqrt((start * errors + 0.01) / len(scores)),
         "unsure": (1 - trust) * errors,
-        "harder": harder,
+        "picked": min(max(calibration.traits["hard"], 0), 2) * math.sqrt(start * errors),
         "gap": trust * math.exp(-calibration.mixture.doubt / _GAP) * errors,
         "separated": trust * max(calibration.traits["separation"], 0) * errors,
-        "flipped": trust * flipped,
+        "flipped": trust * typical * flipped,
         "mislabeled": trust * typical * apart * anywhere * errors,
         # Labels that lie in clumps predict each other better than they do the other rows.
         "clumped": calibration.traits["apart"] ** 2 * max(start - 0.5 / len(counts), 0),

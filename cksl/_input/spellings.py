@@ -25,6 +25,7 @@ MISSING = frozenset(
 )
 
 NUMBERS = ("decimal point", "decimal comma")
+OR_BOUND = " or a bound"  # ends a spelling of numbers that also reads "<5" and "100+"
 DATES = (
     "ISO 8601",
     "time of day",
@@ -54,6 +55,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d\d)*(?:[, '’]\d{3})+(?:\.\d*)
 _UNIT = re.compile(
     r"([A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?)\s*-?\d.*|.*\d(\s*°?[^\W\d_]\D*|°)"
 )
+_BOUND = re.compile(r"([<>]=?|[≤≥])\s*(.*)|(.*\d)\+")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?) ?(?:([ap])m)?(?: UTC)?", re.IGNORECASE)
 _DAY_AND_CLOCK = re.compile(r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
@@ -87,6 +89,12 @@ def groups_by_dots(texts: Sequence[str], values: Array, spelling: str) -> bool:
         return False
     whole = read_as(spelling.replace("point", "comma", 1), texts)
     return bool((np.isnan(whole) == np.isnan(values)).all())
+
+
+def has_bounds(texts: Sequence[str], spelling: str) -> bool:
+    """Whether some of the texts are bounds, such as "<5", on numbers with this spelling."""
+    bounds = [*filter(_BOUND.fullmatch, texts)]
+    return not np.isnan(read_as(spelling + OR_BOUND, bounds)).all()
 
 
 def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:
@@ -140,6 +148,8 @@ def read_as(spelling: str, texts: Sequence[str]) -> Array:
 
 
 def _reader(spelling: str) -> Callable[[str], float]:
+    if spelling.endswith(OR_BOUND):
+        return partial(_bounded, _reader(spelling.removesuffix(OR_BOUND)))
     if " in " in spelling:
         spelling, unit = spelling.split(" in ", 1)
         return partial(_amount, _reader(spelling), unit)
@@ -166,6 +176,15 @@ def _number(text: str) -> float:
         if _THOUSANDS.fullmatch(text):
             text = re.sub("[, '’]", "", text)
     return float(text)
+
+
+def _bounded(number: Callable[[str], float], text: str) -> float:
+    """Past a strict bound is the next number with as many digits: ">2" is 3, and "<0.5" is 0.4."""
+    if not (found := _BOUND.fullmatch(text)):
+        return number(text)
+    value = number(found[2] or found[3] or "")
+    step = 10.0 ** -len(np.format_float_positional(value).partition(".")[2])
+    return value + {"<": -step, ">": step}.get(found[1], 0)
 
 
 def _amount(number: Callable[[str], float], unit: str, text: str) -> float:

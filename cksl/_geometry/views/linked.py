@@ -66,7 +66,7 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
     # An outlier has no node. It is never a source, and as a probe any node can stand in.
     stand_ins = np.maximum(distinct.of(), 0)
     by_name: dict[str, View] = {
-        name: PooledView(view, stand_ins, distinct.to_rows)
+        name: PooledView(view, len(stand_ins), stand_ins.take, distinct.to_rows)
         for name, view in features.by_name.items()
     }
     own = own - own.mean(axis=0)

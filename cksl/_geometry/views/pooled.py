@@ -1,6 +1,7 @@
 """A view that was built on some of the nodes, and stands for them all."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,27 +18,34 @@ _NEAREST_ANCHORS = 5
 
 
 class PooledView(View):
-    """Each node acts through its ``stand_ins`` entry, which is a node of ``view``.
+    """Each of n nodes acts through a node of ``view``, which ``stand_ins`` gives for some nodes.
 
     ``spread`` takes that view's scores and its predictor, and gives the scores of all the nodes.
     """
 
     def __init__(
-        self, view: View, stand_ins: Array, spread: Callable[[Array, Predictor], Array]
+        self,
+        view: View,
+        n: int,
+        stand_ins: Callable[[Array], Array],
+        spread: Callable[[Array, Predictor], Array],
     ) -> None:
-        self.view, self.stand_ins, self.spread = view, stand_ins, spread
+        self.view, self.n, self.stand_ins, self.spread = view, n, stand_ins, spread
         self.max_sources, self.spreads = view.max_sources, view.spreads
 
     def _pooled(self, sources: Any) -> Any:
         entries = sources.tocoo()
-        shape = (sources.shape[0], self.stand_ins.max() + 1)
-        return sparse.csr_array((entries.data, (entries.row, self.stand_ins[entries.col])), shape)
+        columns = self.stand_ins(entries.col)
+        return sparse.csr_array((entries.data, (entries.row, columns)))
 
     def reached(self, nodes: Array) -> Array:
-        return self.view.reached(self.stand_ins[nodes])[self.stand_ins]
+        reached = self.view.reached(self.stand_ins(nodes))
+        return (
+            np.ones(self.n, bool) if reached.all() else reached[self.stand_ins(np.arange(self.n))]
+        )
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
-        return self.view.covariances(self._pooled(sources), self.stand_ins[probes], classes)
+        return self.view.covariances(self._pooled(sources), self.stand_ins(probes), classes)
 
     def extend(
         self, sources: Any, weights: dict[str, Array], offset: Array
@@ -50,9 +58,20 @@ def anchored(view: View, anchors: Points, points: Points) -> View:
     """The ``view`` of some ``anchors`` among the points. A point scores like its nearest few."""
     if len(anchors) == len(points):
         return view
-    squares, indices = Neighbors(anchors).roughly(points, _NEAREST_ANCHORS)
-    weights = edge_weights(squares)
-    weights /= weights.sum(axis=1, keepdims=True)
-    parts = (weights.ravel(), indices.ravel(), np.arange(len(points) + 1) * _NEAREST_ANCHORS)
-    average = SparseProduct(sparse.csr_array(parts, shape=(len(points), len(anchors))))
-    return PooledView(view, indices[:, 0], lambda scores, _: average(scores.astype(weights.dtype)))
+    nearest = partial(Neighbors(anchors).roughly, k=_NEAREST_ANCHORS)
+    # The search for all the points waits, since a graph that earns no weight seldom needs it.
+    of_all = cache(lambda: nearest(points))
+
+    def stand_ins(nodes: Array) -> Array:
+        few = 2 * len(nodes) < len(points)
+        return nearest(points[nodes])[1][:, 0] if few else of_all()[1][nodes, 0]
+
+    def spread(scores: Array, _: Predictor) -> Array:
+        squares, indices = of_all()
+        weights = edge_weights(squares)
+        weights /= weights.sum(axis=1, keepdims=True)
+        parts = (weights.ravel(), indices.ravel(), np.arange(len(points) + 1) * _NEAREST_ANCHORS)
+        average = SparseProduct(sparse.csr_array(parts, shape=(len(points), len(anchors))))
+        return average(scores.astype(weights.dtype))
+
+    return PooledView(view, len(points), stand_ins, spread)
