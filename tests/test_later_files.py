@@ -221,3 +221,11 @@ def test_bounds_are_read_as_the_next_number_past_them(read, censored):
 def test_a_bound_keeps_its_decimals_and_a_plus_means_at_least():
     column = np.tile(["<0.05", "0.07", "1.5", "2+"], N // 4)
     assert_allclose(encoded(pd.read_csv(file(column))).data[:4, 0], [0.04, 0.07, 1.5, 2])
+
+
+def test_one_common_value_among_unique_texts_tells_the_class():
+    guest = np.arange(N) % 5 == 0
+    table = pd.read_csv(file(np.where(guest, "guest", [f"user{i}@shop" for i in range(N)])))
+    with pytest.warns(UserWarning, match="rare values"):
+        found = AutoClassifier().fit_predict(table, np.where(np.arange(N) < 20, guest, -1))
+    assert_array_equal(found, guest)

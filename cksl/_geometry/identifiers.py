@@ -51,4 +51,6 @@ def _is_numbering(values: Array, name: str, rows: int) -> bool:
 def nearly_unique(cells: Cells) -> bool:
     """Whether most texts differ, and few rows have a common one."""
     counts, n = cells.counts, cells.counts.sum()
+    if counts.max(initial=0) >= max((1 - FILLED) * n, _FEW):  # as "guest" is among addresses
+        return False
     return bool(2 * len(counts) > n and counts[counts >= 3].sum() < _REPEATED * n)
