@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from cksl import AutoClassifier
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.nodes import Nodes
-from cksl._geometry.views import anchors, build
+from cksl._geometry.views import build
 from cksl._geometry.views.base import Covariance
 from cksl._inference import defaults, suggestions
 from cksl._inference.candidates import Candidate, regress
@@ -79,7 +79,7 @@ def test_the_paths_for_large_tables(monkeypatch, form, most_variance):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("most_variance", [0, 1])
 def test_graphs_on_anchors_label_the_other_rows_too(monkeypatch, form, most_variance):
-    monkeypatch.setattr(anchors, "_MOST_ANCHORS", 900)
+    monkeypatch.setattr(build, "_ANCHORS", 900)
     monkeypatch.setattr(build, "MOST_VARIANCE", most_variance)
     model, truth = AutoClassifier(), TRUTH[:1500]
     assert accuracy(model, form(DIGITS[:1500]), draw(truth, 5), truth) > 0.9
@@ -89,7 +89,7 @@ def test_graphs_on_anchors_label_the_other_rows_too(monkeypatch, form, most_vari
 
 
 def test_labels_that_are_not_anchors_spread_along_curves(monkeypatch):
-    monkeypatch.setattr(anchors, "_MOST_ANCHORS", 600)
+    monkeypatch.setattr(build, "_ANCHORS", 600)
     X, truth = make_circles(6000, noise=0.04, factor=0.6, random_state=0)
     assert accuracy(AutoClassifier(), X, draw(truth, 1), truth) > 0.995
 
@@ -230,9 +230,9 @@ def test_sites_too_far_apart_for_float32(distance, n):
     assert accuracy(AutoClassifier(), X, y, group % 2) > 0.99
 
 
-@pytest.mark.parametrize("limit", [(build, "_DOUBLE_ROWS"), (anchors, "_MOST_ANCHORS")])
+@pytest.mark.parametrize("limit", ["_DOUBLE_ROWS", "_ANCHORS"])
 def test_one_more_row_changes_few_others_at_a_size_where_the_method_changes(monkeypatch, limit):
-    monkeypatch.setattr(*limit, 4096)
+    monkeypatch.setattr(build, limit, 4096)
     X, y, _ = blobs((1400, 1400, 1297), labels=5, p=100, distance=3)
     before, after = (AutoClassifier().fit_predict(X[:n], y[:n]) for n in (4096, 4097))
     assert np.mean(before != after[:-1]) < 0.03
@@ -273,7 +273,7 @@ def test_suggested_labels_beat_random_ones():
 
 
 def test_a_graph_without_weight_spares_the_search_for_every_row(monkeypatch):
-    monkeypatch.setattr(anchors, "_MOST_ANCHORS", 600)
+    monkeypatch.setattr(build, "_ANCHORS", 600)
     X = np.random.default_rng(0).normal(size=(6000, 30))
     y, searched = np.where(np.arange(6000) < 300, X[:, 0] > 0, -1), []
     search = Neighbors.roughly
@@ -286,3 +286,11 @@ def test_a_graph_without_weight_spares_the_search_for_every_row(monkeypatch):
     weights = AutoClassifier().fit(X, y).view_weights_
     assert weights["rows"] == weights["local graph"] == 0
     assert 0 < max(searched) < len(X)
+
+
+def test_a_few_telling_bits_are_found_in_a_long_fingerprint():
+    rng = np.random.default_rng(0)
+    scaffolds, truth = rng.random((25, 4096)) < 0.01, np.arange(800) % 2
+    X = scaffolds[rng.integers(25, size=800)] | (rng.random((800, 4096)) < 0.01)
+    X[:, :3] = truth[:, None]
+    assert accuracy(AutoClassifier(), X.astype(np.float32), draw(truth, 15), truth) > 0.97

@@ -7,14 +7,14 @@ from sklearn.datasets import load_digits
 
 from cksl import AutoClassifier
 from cksl._geometry.scaling import Points
-from cksl._geometry.views.anchors import pick_anchors
+from cksl._geometry.views.bursts import without_bursts
 from cksl.model_selection import hide_labels
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def anchors(X):
-    return pick_anchors(Points.of(X.astype(np.float32)), np.random.default_rng(0))
+    return without_bursts(Points.of(X.astype(np.float32)))
 
 
 @pytest.mark.parametrize("copies", [5, 14])

@@ -213,14 +213,19 @@ def test_a_placeholder_that_fit_did_not_see_is_missing(dtype):
 @pytest.mark.parametrize("censored", [0.05, 0.4])
 def test_bounds_are_read_as_the_next_number_past_them(read, censored):
     low, high = np.quantile(AMOUNTS, [censored / 2, 1 - censored / 2]).astype(int)
-    texts = np.where(low > AMOUNTS, f"<{low}", np.where(high < AMOUNTS, f">{high:,}", AMOUNTS))
+    texts = np.where(low > AMOUNTS, f"<{low}", np.where(high < AMOUNTS, f">{high}", AMOUNTS))
     numbers = np.clip(AMOUNTS, low - 1, high + 1)
     assert_allclose(encoded(read(file(texts))).data, encoded(read(file(numbers))).data)
 
 
 def test_a_bound_keeps_its_decimals_and_a_plus_means_at_least():
-    column = np.tile(["<0.05", "0.07", "1.5", "2+"], N // 4)
-    assert_allclose(encoded(pd.read_csv(file(column))).data[:4, 0], [0.04, 0.07, 1.5, 2])
+    column = ["<0.10", ">1.00", "2+", *np.linspace(0.1, 1, N - 3).round(2).astype(str)]
+    assert_allclose(encoded(pd.read_csv(file(column))).data[:3, 0], [0.09, 1.01, 2])
+
+
+def test_a_plus_among_a_few_values_is_a_category():
+    column = np.tile(["1", "1+", "2", "2+"], N // 4)
+    assert_array_equal(AutoClassifier().fit_predict(pd.read_csv(file(column)), Y), TRUTH)
 
 
 def test_one_common_value_among_unique_texts_tells_the_class():

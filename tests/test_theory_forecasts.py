@@ -208,3 +208,9 @@ def test_the_optimal_alpha_suits_data_whose_noise_is_not_white():
 def test_narrow_integers_do_not_overflow():
     narrow = MixtureModel(200, np.uint8(100), np.uint8(200), 3.0)
     assert narrow.extra_labels_for(0.92) == MixtureModel(200, 100, 200, 3.0).extra_labels_for(0.92)
+
+
+def test_two_labels_a_class_do_not_belie_a_true_spike():
+    model = MixtureModel(20, 4, 2000, 2.0)
+    found = [estimate_mixture(*sample(model, seed)[:2]).optimal_accuracy() for seed in range(12)]
+    assert np.mean(abs(np.array(found) - model.optimal_accuracy()) < 0.05) > 0.9

@@ -174,28 +174,3 @@ def ordinary_tables():
 @pytest.mark.parametrize("X", list(ordinary_tables()))
 def test_ordinary_columns_and_far_clusters_are_left_alone(X):
     assert repair(X) is X
-
-
-@pytest.mark.parametrize("typed", [0, -1])
-def test_a_zero_far_from_the_measurements_is_a_missing_one(typed):
-    rng, truth = np.random.default_rng(0), np.arange(300) % 2
-    X, lost = 50 + rng.normal(size=(300, 4)) + truth[:, None], rng.random((300, 4)) < 0.1
-    expected = cksl.AutoClassifier().fit(np.where(lost, np.nan, X), some_labels(truth))
-    with pytest.warns(UserWarning, match=f"{typed} counts as missing"):
-        model = cksl.AutoClassifier().fit(np.where(lost, typed, X), some_labels(truth))
-    assert_array_equal(model.label_distributions_, expected.label_distributions_)
-
-
-def test_zeros_that_make_a_class_still_tell_it():
-    truth = (np.arange(300) % 4 == 0).astype(int)  # a machine that is switched off
-    X = np.random.default_rng(0).normal(50, 1, (300, 8))
-    X[truth == 1, :3] = 0
-    with pytest.warns(UserWarning, match="0 counts as missing"):
-        assert_array_equal(cksl.AutoClassifier().fit_predict(X, some_labels(truth, 2)), truth)
-
-
-@pytest.mark.parametrize(("zeros", "values"), [(0.7, 100), (0.2, 3)])
-def test_common_zeros_and_those_among_codes_are_numbers(zeros, values):
-    rng = np.random.default_rng(0)
-    X = (200.0 + rng.integers(values, size=(300, 4))) * (rng.random((300, 4)) > zeros)
-    assert not np.isnan(repaired(Table(X), fit_repairs(Table(X)))).any()

@@ -14,7 +14,6 @@ from cksl._input.spellings import (
     are_truth_values,
     best_spelling,
     groups_by_dots,
-    has_bounds,
     likely_spellings,
     number_spellings,
     read_as,
@@ -72,7 +71,9 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
         values = read_as(spelling, cells.texts)
     kind = "dates" if spelling in DATES else "numbers"
     dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
-    if kind == "numbers" and has_bounds([*compress(cells.texts, np.isnan(values))], spelling):
+    lenient = bool(np.isnan(values).any())
+    # Among a few values, such as 1, 2 and 2+, a bound is rather a category.
+    if lenient and kind == "numbers" and np.count_nonzero(values == values) > _MANY_VALUES:
         spelling += OR_BOUND
         values = read_as(spelling, cells.texts)
     unread = np.isnan(values)
@@ -89,7 +90,7 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
             f"column {cells.name!r} holds {kind}, and its {count} other cell(s), such as "
             f"{example!r}, count as missing"
         )
-    reader = Measure(kind, spelling, bool(unread.any()))
+    reader = Measure(kind, spelling, lenient)
     if "%y" in spelling:
         latest = _end_of_century(values[~unread])
         reader, values = replace(reader, latest=latest), in_century(values, latest)

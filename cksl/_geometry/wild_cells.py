@@ -23,8 +23,6 @@ _NINES = [
     float("9" * digits + decimals) for digits in range(2, 10) for decimals in ("", ".9", ".99")
 ]
 PLACEHOLDERS = np.array([*_NINES, *np.negative(_NINES), -9, -999.25])
-_ORDINARY = (0.0, -1.0)  # placeholders only if they are the fewer cells, beside many other values
-_MANY_VALUES = 20
 _SAMPLE_VALUES, _SAMPLE_ROWS = 2**17, (256, 4096)
 _WIDEST = 2048  # of longer rows, only the fullest columns are looked at
 _MANY_COLUMNS = 64  # so many amounts are taken to share a unit
@@ -140,19 +138,16 @@ def _sample(table: Table) -> tuple[Array, Array]:
 
 def _placeholders(columns: SortedColumns) -> list[Placeholder]:
     """The usual placeholders that repeat far from the other values of several columns."""
-    ends, usual = np.sort(columns.ends.ravel()), np.append(PLACEHOLDERS, _ORDINARY)
-    rounded = usual.astype(columns.ranked.dtype)
-    counts = np.searchsorted(ends, rounded, "right") - np.searchsorted(ends, rounded)
+    ends, usual = np.sort(columns.ends.ravel()), PLACEHOLDERS.astype(columns.ranked.dtype)
+    counts = np.searchsorted(ends, usual, "right") - np.searchsorted(ends, usual)
     found = []
-    for value in usual[counts >= SEVERAL].tolist():
+    for value in PLACEHOLDERS[counts >= SEVERAL].tolist():
         same = columns.ranked == value
-        others, cells = np.where(same, np.nan, columns.ranked), same.sum(axis=1)
+        others = np.where(same, np.nan, columns.ranked)
         low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
         gap, span = np.maximum(low - value, value - high), high - low
-        if value in _ORDINARY:
-            distinct = (others[:, 1:] > others[:, :-1]).sum(axis=1)
-            gap *= (distinct >= _MANY_VALUES) & (2 * cells < same.shape[1])
-        if np.count_nonzero((cells > 1) & (span > 0) & (gap > span)) >= SEVERAL:
+        telling = (same.sum(axis=1) > 1) & (span > 0) & (gap > span)
+        if np.count_nonzero(telling) >= SEVERAL:
             found.append(Placeholder(np.flatnonzero(gap > span / 4), value))
     return found
 

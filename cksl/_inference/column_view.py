@@ -16,12 +16,10 @@ from cksl import _core
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.base import Covariance, View, support
-from cksl._geometry.views.column_scales import is_like_text
 from cksl._geometry.views.spaces import Space
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
 from cksl._runtime.rows import arcsinh
-from cksl._runtime.sampling import at_random
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
@@ -30,7 +28,6 @@ FILTERS = {"even": (0.25, 3.0), "selective": (1.5, 0.1)}  # (the power, noise)
 KEPT_COLUMNS = 48
 _SPREAD_HANDICAP = 3  # times what chance gives, since classes differ in their means more often
 _SHORTLIST = 2048  # of more columns, only those that look best get weights that hold a label out
-_FULL_ROWS = 64  # a column that is 0 in none of these is an amount, and no word
 _SCREENED_VALUES = 2**22  # of the labeled rows; the first of those choose the shortlist
 
 
@@ -132,14 +129,6 @@ class ColumnView(View):
             self.picker, centers, self.column_weights, at_centers, offset.astype(dtype)
         )
         return predictor, self.table.map(predictor, predictor.block, "scores")
-
-
-def has_telling_columns(table: Table) -> bool:
-    """Whether the view is worth its cost. No word of a long text says much, but an amount may."""
-    if table.p <= _SHORTLIST or not is_like_text(table):
-        return True
-    filled = table.take(at_random(table.n, _FULL_ROWS)) != 0
-    return bool(filled.sum(axis=0).max() == filled.shape[0])
 
 
 def _shortlist(table: Table, space: Space, labeled: Array, codes: Array) -> Array:

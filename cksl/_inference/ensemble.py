@@ -95,7 +95,7 @@ def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callab
     """The task of regressing on each view, those that the labels shape among them."""
     by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
-    if views.standardized is not None and column_view.has_telling_columns(table):
+    if views.standardized is not None:
         assert isinstance(views.standardized.space, Space)
         labels = probes.labeled[:most], probes.codes[:most], probes.judged
         by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)

@@ -91,12 +91,6 @@ def groups_by_dots(texts: Sequence[str], values: Array, spelling: str) -> bool:
     return bool((np.isnan(whole) == np.isnan(values)).all())
 
 
-def has_bounds(texts: Sequence[str], spelling: str) -> bool:
-    """Whether some of the texts are bounds, such as "<5", on numbers with this spelling."""
-    bounds = [*filter(_BOUND.fullmatch, texts)]
-    return not np.isnan(read_as(spelling + OR_BOUND, bounds)).all()
-
-
 def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:
     """The plain spellings of numbers, and those with a unit that most of some texts have."""
     few = [_UNIT.fullmatch(texts[i]) for i in at_random(len(texts), _SAMPLE_TEXTS)]
@@ -182,8 +176,8 @@ def _bounded(number: Callable[[str], float], text: str) -> float:
     """Past a strict bound is the next number with as many digits: ">2" is 3, and "<0.5" is 0.4."""
     if not (found := _BOUND.fullmatch(text)):
         return number(text)
-    value = number(found[2] or found[3] or "")
-    step = 10.0 ** -len(np.format_float_positional(value).partition(".")[2])
+    value, decimals = number(found[2] or found[3] or ""), re.findall(r"[.,](\d+)", text)
+    step = 10.0 ** -len(decimals[-1]) if decimals else 1
     return value + {"<": -step, ">": step}.get(found[1], 0)
 
 

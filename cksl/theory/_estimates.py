@@ -105,13 +105,13 @@ def _white_model(problem: Problem, labels: Labels, prior: float) -> MixtureModel
 
 
 def _spike_parts_labels(problem: Problem, model: MixtureModel) -> bool:
-    """Whether held-out labels are nearer to the model's separation than to none.
+    """Whether the held-out labels allow the separation that the model expects.
 
     A direction in which the rows vary much makes a spike, even if the classes do not differ in it.
     """
     top, y = problem.geometry.spectrum[1], np.diff(problem.targets)
     expected = float(model.scores(model.optimal_alpha()).separation)
-    return _held_out.leave_out(problem, y, top, 0, 1).shows(expected)
+    return not _held_out.leave_out(problem, y, top, 0, 1).belies(expected)
 
 
 def _equivalent_model(problem: Problem, labels: Labels, prior: float) -> MixtureModel:

@@ -48,14 +48,18 @@ class LeftOut:
 
     def separation(self) -> float:
         """Return Δ for α_l = 0 from the ranks, which skewed scores and outliers do not mislead."""
-        measured, error = _separation_of(self._signs()), np.sum(1 / np.bincount(self.codes)) ** 0.5
+        measured, error = _separation_of(self._signs()), self._error()
         # The mean of N(measured, error²) above zero: labels that show nothing do not prove Δ = 0.
         return float(measured + error * math.sqrt(2 / math.pi) / erfcx(-measured / error / 2**0.5))
 
-    def shows(self, expected: float) -> bool:
-        """Whether Δ is over half the ``expected``, or half the most that these labels can show."""
+    def belies(self, expected: float) -> bool:
+        """Whether Δ is nearer to 0 than to the ``expected``, and two standard errors under it."""
         signs = self._signs()
-        return 2 * _separation_of(signs) > min(expected, _separation_of(np.ones_like(signs)))
+        expected = min(expected, _separation_of(np.ones_like(signs)))  # the most that they can show
+        return _separation_of(signs) < expected - max(expected / 2, 2 * self._error())
+
+    def _error(self) -> float:
+        return math.sqrt(np.sum(1 / np.bincount(self.codes)))
 
     def _signs(self) -> Array:
         """For each pair of labels of two classes, 1 if they rank rightly and −1 if wrongly."""

@@ -15,8 +15,8 @@ from cksl._geometry.nodes import Nodes
 from cksl._geometry.predictors import NeighborPredictor, Predictor
 from cksl._geometry.scaling import Points
 from cksl._geometry.summary import Summary, summarize
-from cksl._geometry.views.anchors import pick_anchors
 from cksl._geometry.views.base import View
+from cksl._geometry.views.bursts import without_bursts
 from cksl._geometry.views.column_scales import ColumnScales
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.kernel import KernelView
@@ -47,6 +47,7 @@ _FEW_COLUMNS = 8
 _PROPOSALS = 3  # for each neighbor of a long row, from among its neighbors in the components
 _FITTING_ROWS = 16_384  # enough for the means, spreads and principal axes
 _DOUBLE_ROWS = 512  # up to here, float32 would save no time worth having
+_ANCHORS = 2**17  # the most nodes of a graph; more would add far more time than accuracy
 _DIGITS = 1e3  # how much longer than its rounding error the typical edge must be
 
 _Found = tuple[dict[str, View], bool]  # some views, and whether their neighbors are precise
@@ -143,21 +144,16 @@ def _in_precision(
     natural = standardized if table.p > NARROW and plain.is_lopsided else plain
     fullest = linear[0] if linear else natural if natural.suffices else standardized
 
-    reduced = [standardized.points, plain.points]
-    layout = Layout.fitted([standardized.components, plain.components], reduced)
-    coordinates = layout.of_components(reduced)
-    anchors = pick_anchors(Points.of(coordinates), rngs[1]) if graphs else None
-
-    tasks = [partial(_local_views, fullest, scales.indicators, anchors, rngs[0])]
-    if anchors is not None:
-        tasks.append(partial(_plain_graph, natural, anchors))
-    found = parallel_map(call, tasks)
+    tasks = [partial(_local_views, fullest, scales.indicators, graphs, rngs[0])]
+    found = parallel_map(call, tasks + [partial(_plain_graph, natural, rngs[1])] * graphs)
     by_name: dict[str, View] = {
         "standardized kernel": KernelView(standardized.placed, standardized.components),
         "kernel": KernelView(plain.placed, plain.components),
         **{name: view for own, _ in found for name, view in own.items()},
     }
-    coordinates = nodes.to_rows(coordinates, layout)
+    reduced = [standardized.points, plain.points]
+    layout = Layout.fitted([standardized.components, plain.components], reduced)
+    coordinates = nodes.to_rows(layout.of_components(reduced), layout)
     views = Views(
         nodes, by_name, seed, standardized.components, fullest.components, layout, coordinates
     )
@@ -175,25 +171,26 @@ def _summary_of_some(table: Table, seed: int | Generator) -> Summary:
     return summarize(Table(table.take(at_random(table.n, _FITTING_ROWS, seed))))
 
 
-def _local_views(
-    start: _Reduced, indicators: Array, positions: Array | None, rng: Generator
-) -> _Found:
-    """The kernel in the local metric, and the graph there of the rows at any ``positions``."""
+def _local_views(start: _Reduced, indicators: Array, graphs: bool, rng: Generator) -> _Found:
+    """The kernel and the graph in the local metric."""
     local, points = local_components(start.components, start.coordinates, indicators)
     sample = points[at_random(len(points), _FITTING_ROWS, rng)]
     placed = TableInSpace(start.placed.table, local, points)
     kernel = KernelView(placed, principal_components(local, sample, PLAIN_AXES, rng))
-    if positions is None:
+    if not graphs:
         return {"local kernel": kernel}, True
-    anchors = _at(points, positions)
+    anchors = _anchors(points, rng)[1]
     graph, precise = _graph(local, anchors, _nearest(anchors, NEIGHBORS))
     return {"local kernel": kernel, "local graph": anchored(graph, anchors, points)}, precise
 
 
-def _plain_graph(plain: _Reduced, positions: Array) -> _Found:
-    """The graph of the rows at some positions, in a space or along its components."""
+def _plain_graph(plain: _Reduced, rng: Generator) -> _Found:
+    """The graph of the rows in a space, or of their components."""
     table, components = plain.placed.table, plain.components
-    anchors = _at(plain.points, positions)
+    positions, anchors = _anchors(plain.points, rng)
+    # The local graph keeps the bursts whole, in case the classes differ within them.
+    if len(kept := without_bursts(anchors)) < len(anchors):
+        positions, anchors = positions[kept], anchors[kept]
     if table.p > PLAIN_AXES and (plain.suffices or (table.sparse and table.n > EXACT_ROWS)):
         name = "components"
         graph, precise = _graph(components, anchors, _nearest(anchors, NEIGHBORS))
@@ -208,8 +205,10 @@ def _plain_graph(plain: _Reduced, positions: Array) -> _Found:
     return {name: anchored(graph, anchors, plain.points)}, precise
 
 
-def _at(points: Points, positions: Array) -> Points:
-    return points if len(positions) == len(points) else points[positions]
+def _anchors(points: Points, rng: Generator) -> tuple[Array, Points]:
+    """The positions of the points that become a graph's nodes, and those points."""
+    positions = at_random(len(points), _ANCHORS, rng)
+    return positions, points if len(positions) == len(points) else points[positions]
 
 
 def _nearest(points: Points, k: int) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Choose the nodes of a neighbor graph: a sample of a large table, and one row of each burst.
+"""Keep one row of each burst, so that a neighbor graph reaches past it.
 
 A *burst* is a few rows that are far nearer to each other than to any other, such as augmented
 copies of an image. They would use up each other's neighbors, and the graph would fall apart.
@@ -7,14 +7,12 @@ copies of an image. They would use up each other's neighbors, and the graph woul
 import math
 
 import numpy as np
-from numpy.random import Generator
 
 from cksl._geometry.neighbors import Neighbors
 from cksl._geometry.scaling import Points
 from cksl._runtime.sampling import at_random
 from cksl._types import Array
 
-_MOST_ANCHORS = 2**17  # more would add far more time than accuracy
 # How much farther than a row's burst the next row is: at least, and among rows on a line.
 _LEAST_GAP, _GAP_ON_A_LINE = 1.5, 3
 _LONGEST = 48  # a larger group is a cluster
@@ -23,12 +21,11 @@ _COMMON = 0.3  # of the rows must be in bursts; on a line, chance puts a sixth i
 _PROBES = 64
 
 
-def pick_anchors(points: Points, rng: Generator) -> Array:
-    """The rising positions of the points that become a graph's nodes."""
-    sample = at_random(len(points), _MOST_ANCHORS, rng)
-    points = points if len(sample) == len(points) else points[sample]
+def without_bursts(points: Points) -> Array:
+    """The positions of all the points, or of just each burst's first if bursts are common."""
+    every = np.arange(len(points))
     if len(points) < 3 * _LEAST_BURSTS:
-        return sample
+        return every
     probes = points[at_random(len(points), _PROBES)]
     squares = probes.norms[:, None] + points.norms - 2 * probes.dots(points)
     nearest = np.sort(np.partition(squares, _LONGEST)[:, : _LONGEST + 1])[:, 1:]  # but itself
@@ -38,13 +35,13 @@ def pick_anchors(points: Points, rng: Generator) -> Array:
     wide = max(math.log(_LEAST_GAP), inverse_dimension * math.log(_GAP_ON_A_LINE))
     others = _others_in_burst(steps, wide)
     if np.mean(others > 1) < _COMMON:
-        return sample
+        return every
     squares, indices = Neighbors(points).among_themselves(int(others.max()) + 1)
     others = _others_in_burst(_steps(squares), wide)[:, None]
     # The members of a burst agree on its size. The first of them stays.
     fellows = (np.arange(indices.shape[1]) < others) & (others[indices, 0] == others)
-    stay = np.flatnonzero(~(fellows & (indices < np.arange(len(points))[:, None])).any(axis=1))
-    return sample[stay] if _LEAST_BURSTS <= len(stay) < (1 - _COMMON) * len(sample) else sample
+    stay = np.flatnonzero(~(fellows & (indices < every[:, None])).any(axis=1))
+    return stay if _LEAST_BURSTS <= len(stay) < (1 - _COMMON) * len(points) else every
 
 
 def _steps(squares: Array) -> Array:
