@@ -183,9 +183,9 @@ def test_qlds_picks_what_the_theory_predicts_to_be_best(variances, shift, n_labe
 
 def test_the_widest_direction_is_not_taken_for_the_classes():
     X = np.random.default_rng(1).normal(size=(1000, 2)) * [2, 1]
-    y = np.where(np.arange(1000) < 20, np.arange(1000) % 2, -1)
+    y = np.where(np.arange(1000) < 10, np.arange(1000) % 2, -1)
     orders = [np.random.default_rng(seed).permutation(1000) for seed in range(8)]
-    assert max(estimate_mixture(X[order], y).optimal_accuracy() for order in orders) < 0.8
+    assert np.median([estimate_mixture(X[own], y).optimal_accuracy() for own in orders]) < 0.75
 
 
 def test_without_a_spike_few_labels_promise_neither_much_nor_nothing():

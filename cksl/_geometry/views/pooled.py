@@ -40,9 +40,9 @@ class PooledView(View):
 
     def reached(self, nodes: Array) -> Array:
         reached = self.view.reached(self.stand_ins(nodes))
-        return (
-            np.ones(self.n, bool) if reached.all() else reached[self.stand_ins(np.arange(self.n))]
-        )
+        if reached.all():
+            return np.ones(self.n, bool)
+        return reached[self.stand_ins(np.arange(self.n))]
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
         return self.view.covariances(self._pooled(sources), self.stand_ins(probes), classes)
