@@ -294,3 +294,11 @@ def test_a_few_telling_bits_are_found_in_a_long_fingerprint():
     X = scaffolds[rng.integers(25, size=800)] | (rng.random((800, 4096)) < 0.01)
     X[:, :3] = truth[:, None]
     assert accuracy(AutoClassifier(), X.astype(np.float32), draw(truth, 15), truth) > 0.97
+
+
+def test_a_cluster_without_a_label_is_named_in_the_users_terms():
+    truth = np.arange(300) % 3
+    X = np.random.default_rng(0).normal(size=(300, 3)) + 50 * np.eye(3)[truth]
+    with pytest.warns(UserWarning, match="100 rows lie in separate clusters"):
+        model = AutoClassifier().fit(X, np.where((np.arange(300) < 15) & (truth < 2), truth, -1))
+    assert 2 in truth[model.suggest(3)]

@@ -73,7 +73,7 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     dotted = spelling == "decimal comma" and not any("," in text for text in cells.texts)
     lenient = bool(np.isnan(values).any())
     # Among a few values, such as 1, 2 and 2+, a bound is rather a category.
-    if lenient and kind == "numbers" and np.count_nonzero(values == values) > _MANY_VALUES:
+    if lenient and kind == "numbers" and np.isfinite(values).sum() > _MANY_VALUES:
         spelling += OR_BOUND
         values = read_as(spelling, cells.texts)
     unread = np.isnan(values)

@@ -173,7 +173,7 @@ def _number(text: str) -> float:
 
 
 def _bounded(number: Callable[[str], float], text: str) -> float:
-    """Past a strict bound is the next number with as many digits: ">2" is 3, and "<0.5" is 0.4."""
+    """Past a strict bound is the next number with as many decimals: ">2" is 3, "<0.5" is 0.4."""
     if not (found := _BOUND.fullmatch(text)):
         return number(text)
     value, decimals = number(found[2] or found[3] or ""), re.findall(r"[.,](\d+)", text)
