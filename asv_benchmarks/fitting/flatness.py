@@ -24,7 +24,7 @@ CONSTANTS = {
     "_geometry.views.graph": "FILTERS COARSE_NOISE _DEGREE",
     "_geometry.views.coarse": "EDGE_POWER _CELLS _SLOW",
     "_inference.column_view": "FILTERS KEPT_COLUMNS",
-    "_inference.selector": "HIT_SHARPNESS",
+    "_inference.selector": "HIT_SHARPNESS CHANCE_SKILL LEAD PROMOTION",
     "_inference.ensemble": "RADIUS",
     "_inference.self_training": "SHARPNESS SHRINKAGE",
     "_inference.mixture": "STEPS LABEL_WEIGHT OUTLYING",

@@ -2,8 +2,8 @@
 
 The kernel is exp(−Σ w_j |z_j − z'_j|) on standardized columns. Like a forest, it prefers boundaries
 along the columns, and it keeps each row's distance from the center. The weight w_j is a power of
-column j's between-class variance among the labels: that of its values, or of their distances from
-the mean.
+column j's variance between the classes over that within them: of its values, or of their distances
+from the mean.
 """
 
 from dataclasses import dataclass
@@ -152,20 +152,26 @@ def _relevance(z: Array, codes: Array, judged: int) -> Array:
     """How much the classes differ in each column: in their means, or else in their spreads."""
     distances = abs(z - z.mean(axis=0))
     distances *= z.std(axis=0) / (distances.std(axis=0) + 0.1)
-    by_mean, by_spread = (_between_class_variances(own, codes, judged) for own in (z, distances))
+    by_mean, by_spread = (_fisher_ratios(own, codes, judged) for own in (z, distances))
     return np.maximum(by_mean, by_spread - _SPREAD_HANDICAP * codes.max() / len(z))
 
 
-def _between_class_variances(z: Array, codes: Array, judged: int) -> Array:
-    """Each column's between-class sum of squares: first over all labels, then without each one."""
+def _fisher_ratios(z: Array, codes: Array, judged: int) -> Array:
+    """Each column's variance between classes over that within: of all labels, then without each.
+
+    The variance within is averaged with the 1 that the column has among all rows. A rare flag that
+    falls on two labels of one class by chance has much of both kinds.
+    """
     n, counts = len(z), np.bincount(codes)[:, None]
     z = z - z.mean(axis=0, dtype=np.float64)
     sums = sparse.csr_array((np.ones(n), (codes, np.arange(n)))) @ z
-    by_class = sums**2 / counts
+    by_class, squares = sums**2 / counts, np.square(z).sum(axis=0)
     z, own = z[:judged], codes[:judged]
     own_without = (sums[own] - z) ** 2 / np.maximum(counts[own] - 1, 1)
     total = by_class.sum(axis=0)
-    return np.vstack([total, total - by_class[own] + own_without - z**2 / max(n - 1, 1)]) / n
+    between = np.vstack([total, total - by_class[own] + own_without - z**2 / max(n - 1, 1)]) / n
+    whole = np.vstack([squares, squares - z**2 * n / max(n - 1, 1)]) / n
+    return 2 * between / (1 + whole - between)
 
 
 def _column_weights(relevance: Array, power: float) -> Array:

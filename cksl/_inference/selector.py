@@ -7,8 +7,8 @@ A merit is a mean over the labels, so √labels turns its differences into stand
 - correlation: of the held-out scores with the labels, class by class;
 - hits: the mean share of a class's labels that come out right, with near misses counted in part.
 
-``AutoClassifier`` adds up its candidates with these weights. An estimator that solves one system
-takes the ``safest`` candidate.
+``AutoClassifier`` adds up its candidates with these weights, once it has ``promoted`` any that is
+far ahead. An estimator that solves one system takes the ``safest`` candidate.
 """
 
 import math
@@ -19,6 +19,8 @@ from scipy.special import expit, softmax
 from cksl._types import Array
 
 HIT_SHARPNESS = 3  # logits of a hit, per standard deviation of its margin
+CHANCE_SKILL = 4  # over the number of labels: about the most that one of many reaches by luck
+LEAD, PROMOTION = 1.22, 8.0  # past this multiple of the mean skill, weight grows by this power
 
 
 class Selector:
@@ -28,7 +30,8 @@ class Selector:
     """
 
     def __init__(self, held_out: Array, codes: Array) -> None:
-        counts = np.bincount(codes, minlength=held_out.shape[2])
+        self.classes = held_out.shape[2]
+        counts = np.bincount(codes, minlength=self.classes)
         targets = standardized(codes[:, None] == np.arange(len(counts))).astype(held_out.dtype)
         sizes = counts[counts > 0]
         # A correlation is as uncertain as if every class had the harmonic mean of their labels.
@@ -48,6 +51,29 @@ class Selector:
         evidence /= math.sqrt(max(evidence.shape[1], 1))
         logits = prior + evidence.sum(axis=1)
         return softmax(logits), softmax(logits[:, None] - evidence, axis=0)
+
+    def promoted(self, weights: Array, by_label: Array) -> tuple[Array, Array]:
+        """The ``weights``, with far more for a candidate whose skill is far above their mean.
+
+        Close candidates are best averaged. But if one alone has found the classes, the others add
+        only noise, however well they agree. Skill is the product of the two merits above chance.
+        """
+        count, k = by_label.shape[1], self.classes
+        if count < 2:
+            return weights, by_label
+        correlation, hits = (_means(self.terms[name]) for name in ("correlation", "hits"))
+        skill = correlation.clip(0, 1) * ((k * hits - 1) / (k - 1)).clip(0, 1)
+        skill += CHANCE_SKILL / count / math.sqrt(k - 1)
+        every = np.column_stack([weights, by_label])
+        every *= np.maximum(skill / (LEAD * (every * skill).sum(axis=0)), 1) ** PROMOTION
+        every /= every.sum(axis=0)
+        return every[:, 0], every[:, 1:]
+
+
+def _means(terms: Array) -> Array:
+    """The mean of each row: first over all the labels, then without each one."""
+    count, total = terms.shape[1], terms.sum(axis=1, keepdims=True, dtype=np.float64)
+    return np.hstack([total / count, (total - terms) / (count - 1)])
 
 
 def safest(held_out: Array, weights: Array) -> int:

@@ -79,7 +79,7 @@ class Merits:
         prior = np.array([settings.get(name, 0) for name in self.names])
         merits = self.others | {"agreement": 5 * self.correlations @ softmax(prior)}
         logits = prior + sum(settings[name] * merit for name, merit in merits.items())
-        return self.selector.weights(logits, settings)
+        return self.selector.promoted(*self.selector.weights(logits, settings))
 
 
 def _effective_rank(scores: Array) -> float:
