@@ -5,7 +5,7 @@ from typing import Any
 from cksl._geometry.encoding import encoded
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference.first_rows import first_rows
-from cksl._input.parameters import COUNT, check, check_parameters, read_generator
+from cksl._input.parameters import check_parameters, read_generator
 from cksl._input.table import is_dask
 from cksl._runtime.threads import own_threads
 from cksl._types import Array
@@ -39,8 +39,7 @@ def suggest(X: Any, n: int, *, random_state: Any = 0) -> Array:
     >>> len(set(digits[cksl.suggest(X, 20)]))
     10
     """
-    check("n", n, COUNT)
-    check_parameters(random_state=random_state)
+    check_parameters(n=n, random_state=random_state)
     with own_threads():
         table = encoded(X)
         if is_dask(table.data):

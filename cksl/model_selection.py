@@ -22,7 +22,7 @@ from sklearn.utils.validation import has_fit_parameter
 from cksl._input.labels import Labels, labels_to_score, read_labels, read_truth, weights_to_score
 from cksl._input.marker import doubt
 from cksl._input.node_names import in_order
-from cksl._input.parameters import COUNT, check, check_parameters, read_generator
+from cksl._input.parameters import check_parameters, read_generator
 from cksl._runtime.caller import warn
 from cksl._types import Array
 
@@ -180,8 +180,7 @@ def hide_labels(y: Any, per_class: int, *, unlabeled: Any = "auto", random_state
     hidden : ndarray of shape (n_samples,)
         Of dtype object unless the labels and the marker are all numbers.
     """
-    check("per_class", per_class, COUNT)
-    check_parameters(random_state=random_state)
+    check_parameters(per_class=per_class, random_state=random_state)
     labels = read_truth(y, unlabeled)
     on_a_scale = labels.classes.tolist() == [0, 1] and labels.marker == -1
     if on_a_scale and unlabeled == "auto" and labels.n / 2 < len(labels.rows) < labels.n:

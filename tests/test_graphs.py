@@ -386,3 +386,10 @@ def test_unreached_nodes_get_the_prior_times_the_class_weights():
     model = AutoClassifier(class_prior=[0.8, 0.2], class_weight={0: 1, 1: 8})
     found = model.fit(None, y, graph=graph).label_distributions_[16:]
     assert abs(found - [1 / 3, 2 / 3]).max() < 1e-6
+
+
+def test_a_graph_that_is_refused_leaves_no_earlier_fit():
+    model = AutoClassifier().fit(np.arange(8.0)[:, None] ** 2, [0, 1] + [-1] * 6)
+    with pytest.raises(ValueError, match="graph has 3 nodes"):
+        model.fit(np.eye(8), [0, 1] + [-1] * 6, graph=np.ones((3, 3)))
+    assert not hasattr(model, "classes_")

@@ -19,8 +19,8 @@ from sklearn.metrics import roc_auc_score
 
 import cksl
 from cksl import AutoClassifier
-from cksl._inference import acceptance, first_rows
-from cksl._inference.shares import estimate_shares
+from cksl._inference import acceptance, defaults, first_rows
+from cksl._inference.shares import estimate_shares, unlabeled_shares
 from cksl.model_selection import hide_labels
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -220,20 +220,44 @@ def test_shares_follow_the_rows_and_neither_the_labels_nor_the_weights(cls):
     assert_array_equal(cls(class_weight={2: 50}).fit(X, y).estimate_shares(), found)
 
 
+def test_the_shares_interval_allows_for_a_rare_class_behind_equal_counts():
+    covered = []
+    for seed in range(10):
+        X, y, _ = blobs((760, 40), labels=5, distance=3, seed=seed)
+        _, low, high = AutoClassifier().fit(X, y).estimate_shares()
+        covered.append(low[1] <= 0.05 <= high[1])
+    assert sum(covered) >= 8
+
+
+def test_known_shares_have_a_narrower_interval():
+    X, y, _ = blobs((400, 400), labels=5, distance=2)
+    guessed, known = (AutoClassifier(class_prior=own).fit(X, y) for own in (None, [1, 1]))
+    assert np.ptp(known.estimate_shares()) < 0.6 * np.ptp(guessed.estimate_shares())
+
+
+@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
+@pytest.mark.parametrize("noise", [0, 1e-9])
+def test_suspects_among_labels_that_have_unlabeled_copies(cls, noise):
+    X, y, _ = blobs((100, 100), labels=15, distance=7)
+    y, wrong = spoiled(y, 2)
+    copies = X + noise * np.random.default_rng(0).normal(size=X.shape)
+    model = cls(kernel="knn").fit(np.r_[copies, X], np.r_[np.full(200, -1), y])
+    assert set(model.suspects(2) - 200) == wrong
+
+
 def test_shares_of_a_model_that_is_more_accurate_than_confident():
     unsure = np.tile([0.6, 0.4], (98, 1))
     for accuracy, share in [(0.5, 0.6), (0.8, 0.8), (1, 1)]:
-        assert estimate_shares(unsure, np.ones(2), accuracy)[0][0] * 100 == pytest.approx(
-            1 + 98 * share
-        )
+        assert unlabeled_shares(unsure, np.ones(2), accuracy)[0][0] == pytest.approx(share)
 
 
 @quick
 @given(st.integers(0, 2**32 - 1), st.integers(0, 50), st.integers(2, 6))
 def test_shares_sum_to_one_and_stay_within_what_the_labels_allow(seed, n, k):
     rng = np.random.default_rng(seed)
-    counts = rng.integers(1, 9, k)
-    estimate, low, high = estimate_shares(rng.dirichlet(np.full(k, 0.3), n), counts, rng.random())
+    rows, counts = rng.dirichlet(np.full(k, 0.3), n), rng.integers(1, 9, k)
+    factors = defaults.settings("shares", {"guessed": 1})
+    estimate, low, high = estimate_shares(rows, counts, rng.random(), factors)
     total = n + counts.sum()
     assert estimate.sum() == pytest.approx(1)
     assert np.all(np.diff([counts / total, low, estimate, high, (counts + n) / total], axis=0) >= 0)

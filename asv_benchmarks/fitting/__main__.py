@@ -21,7 +21,7 @@ from asv_benchmarks.suite.wide import FOLDS
 from cksl import AutoClassifier
 
 BLENDS = ["weights", "self-training"]
-STEPS = [*BLENDS, *records.MODELS, "accuracy"]
+STEPS = [*BLENDS, *records.MODELS, *quantiles.FITS]
 RIDGE = 0.02
 _LINKED = "linked "  # before the name of a real graph that comes with its features
 _TOLD_EVERY = 11  # so many fits come once more, told the true shares as by class_prior
@@ -71,16 +71,16 @@ def fit(step: str, steps: int, from_zero: bool, reuse: bool, folds: bool) -> Non
         tables.write(fold, step, newton.minimize(table, others, steps - 1, RIDGE))
 
 
-def fit_accuracy(folds: bool) -> None:
-    """Fit the estimate of the accuracy, on decisions that never saw the data set."""
-    observed = []
+def fit_interval(table: str, folds: bool) -> None:
+    """Fit a table of quantiles, on decisions that never saw the data set."""
+    (observe, regress), observed = quantiles.FITS[table], []
     for step in ("decision, views", "decision, held out"):
         for fold, group in enumerate(_by_fold(load(step, reuse=True))):
             with tables.without_fold(fold), threadpool_limits(1):
-                observed += [(fold, quantiles.observe(record, step)) for record in group]
+                observed += [(fold, observe(record, step)) for record in group]
     for fold in [*range(FOLDS)] + [None] * (not folds):
         kept = [observation for own, observation in observed if own != fold]
-        tables.write(fold, "accuracy", quantiles.fit_quantiles(tables.read(None)["accuracy"], kept))
+        tables.write(fold, table, regress(tables.read(None)[table], kept))
 
 
 def _by_fold(made: list[Any]) -> list[list[Any]]:
@@ -97,8 +97,8 @@ def main() -> None:
     args = options.parse_args()
     for step in args.tables:
         print(f"\n{step}:", end=" ", flush=True)
-        if step == "accuracy":
-            fit_accuracy(args.folds)
+        if step in quantiles.FITS:
+            fit_interval(step, args.folds)
         else:
             fit(step, args.steps, args.from_zero, args.reuse, args.folds)
 

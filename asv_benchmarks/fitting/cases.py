@@ -30,6 +30,7 @@ _SITUATIONS = {
     "coarse columns": (4, 0.2),
     "one label": (3, 0.15),
     "arbitrary counts": (2, 0.06),
+    "rare class": (2, 0.1),
     "some classes": (2, 0.08),
     "another batch": (2, 0.2),
     "several sites": (2, 0.1),

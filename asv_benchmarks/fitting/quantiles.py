@@ -1,12 +1,14 @@
-"""Fit the estimate of the accuracy and the ends of its interval, by quantile regression."""
+"""Fit the estimate of the accuracy, its interval and that of the shares, by quantile regression."""
 
 import numpy as np
+from scipy.optimize import minimize
 from sklearn.linear_model import QuantileRegressor
 
-from asv_benchmarks.fitting.newton import Table
+from asv_benchmarks.fitting.newton import Table, entries, with_values
 from asv_benchmarks.fitting.records import DecisionRecord
 from cksl._inference import defaults
-from cksl._inference.accuracy import accuracy_traits
+from cksl._inference.accuracy import accuracy_traits, estimate_accuracy
+from cksl._inference.shares import unlabeled_shares
 
 _QUANTILES = {"low": 0.05, "estimate": 0.5, "high": 0.95}
 # The interval must hold in these situations by themselves, and they are rare among the cases.
@@ -22,7 +24,7 @@ _STRESS = {
 }
 
 
-def observe(record: DecisionRecord, table: str) -> tuple[dict, float, float]:
+def observe_accuracy(record: DecisionRecord, table: str) -> tuple[dict, float, float]:
     """Return a record's traits, by how much its accuracy exceeds the start, and its weight."""
     decision = record.calibration.decide(defaults.settings(table, record.traits))
     start, traits = accuracy_traits(record.calibration, decision)
@@ -37,7 +39,7 @@ def observe(record: DecisionRecord, table: str) -> tuple[dict, float, float]:
     )
 
 
-def fit_quantiles(table: Table, observed: list[tuple[dict, float, float]]) -> Table:
+def fit_accuracy(table: Table, observed: list[tuple[dict, float, float]]) -> Table:
     """Return the table with the coefficients that fit these observations."""
     traits, errors, weights = zip(*observed, strict=True)
 
@@ -50,3 +52,32 @@ def fit_quantiles(table: Table, observed: list[tuple[dict, float, float]]) -> Ta
         return dict(zip(table[end], np.round(coefficients, 3).tolist(), strict=True))
 
     return {end: line(end) for end in table}
+
+
+def observe_shares(record: DecisionRecord, table: str) -> tuple[dict, np.ndarray, float]:
+    """Return the parts of each class's squared error, its true error, and its weight."""
+    decision = record.calibration.decide(defaults.settings(table, record.traits))
+    accuracy, counts = estimate_accuracy(record.calibration, decision)[0], record.sample.counts
+    probabilities = decision.probabilities(record.sample.unlabeled)
+    shares, parts = unlabeled_shares(probabilities, counts, accuracy)
+    true = np.bincount(record.truth[record.truth >= 0], minlength=len(counts)) / len(record.truth)
+    # The interval makes no claim where rows belong to no labeled class.
+    counted = record.truth.min() >= 0 and not record.told
+    return parts, abs(shares - true), counted * record.weight / len(counts)
+
+
+def fit_shares(table: Table, observed: list[tuple[dict, np.ndarray, float]]) -> Table:
+    """Return the factors under which the half-width is the 90% quantile of the error."""
+    parts = np.hstack([[own[name] for name, _ in entries(table)] for own, _, _ in observed])
+    errors = np.concatenate([own for _, own, _ in observed])
+    weights = np.concatenate([np.full(len(own), weight) for _, own, weight in observed])
+
+    def loss(logs: np.ndarray) -> float:
+        excess = errors - np.sqrt(np.exp(logs) @ parts)
+        return weights @ np.maximum(0.9 * excess, -0.1 * excess)
+
+    best = minimize(loss, np.zeros(len(parts)), method="Powell").x
+    return with_values(table, np.exp(best).round(3))
+
+
+FITS = {"accuracy": (observe_accuracy, fit_accuracy), "shares": (observe_shares, fit_shares)}

@@ -71,6 +71,15 @@ def arbitrary_counts(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> M
     return X, y, by_class(y, np.clip(counts, 1, np.bincount(y) // 2), rng)
 
 
+def rare_class(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
+    """One class, thinned to 2 to 12% of the rows, against the rest; as many labels for each."""
+    sizes = np.bincount(y)
+    rare = y == (sizes.argmin() if len(sizes) == 2 else rng.integers(len(sizes)))
+    budget = min(budget, rare.sum() // 2, (~rare).sum() // 2)
+    rows = by_class(rare * 1, [len(y), budget + int(rng.uniform(0.02, 0.12) * (~rare).sum())], rng)
+    return X[rows], rare[rows] * 1, by_class(rare[rows] * 1, budget, rng)
+
+
 def some_classes(X: Matrix, y: np.ndarray, budget: int, rng: Generator) -> Made:
     """Unlabeled rows from only some of the classes."""
     labeled, k = by_class(y, np.minimum(budget, np.bincount(y) // 2), rng), y.max() + 1
@@ -164,6 +173,7 @@ SITUATIONS: dict[str, Callable[..., Made]] = {
         coarse_columns,
         one_label,
         arbitrary_counts,
+        rare_class,
         some_classes,
         another_batch,
         several_sites,

@@ -11,6 +11,7 @@ import warnings
 from argparse import ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,12 @@ from asv_benchmarks.suite.wide_methods import METHODS, prepared
 SEED, DRAWS = 0, 2
 HARMFUL = {"some classes": 2, "another batch": 2, "foreign cluster": 2}
 MISLEADING = {"suggested": 2, "copied labels": 2, "unseen classes": 2, "wrong labels": 2}
-MISLEADING |= {"one end": 2, "clumps": 2, "long loop": 1}
+MISLEADING |= {"one end": 2, "clumps": 2, "long loop": 1, "rare class": 2}
 _SITUATIONS = {"auto": HARMFUL | MISLEADING, "auto, labels alone": HARMFUL}
 _MIXED_ONLY = ("auto, raw", "boosting")
 
 
-def figures(case: wide.Case, probabilities: np.ndarray, estimate: tuple | None) -> dict[str, float]:
+def figures(case: wide.Case, probabilities: np.ndarray, model: Any) -> dict[str, float]:
     """Return the figures of one fit on its unlabeled rows, in percent."""
     # A foreign cluster's rows have no right answer. Those of a class with no label are mistakes.
     hidden = (case.y < 0) & ((case.truth >= 0) | (case.situation != "foreign cluster"))
@@ -44,8 +45,14 @@ def figures(case: wide.Case, probabilities: np.ndarray, estimate: tuple | None) 
         "sure": sure.mean(),
         "sure and right": np.mean(sure & (winners == truth)),
     }
-    if estimate:
-        middle, low, high = estimate
+    if hasattr(model, "estimate_shares"):
+        (_, low, high), known = model.estimate_shares(), case.truth[case.truth >= 0]
+        shares, accepted = np.bincount(known) / len(case.y), model.confident(0.95)[hidden]
+        found["shares covered"] = np.mean((low - 1e-9 <= shares) & (shares <= high + 1e-9))
+        found["accepted"] = accepted.mean()
+        found["accepted and right"] = np.mean(accepted & (winners == truth))
+    if hasattr(model, "estimate_accuracy"):
+        middle, low, high = model.estimate_accuracy()
         found |= {
             "covered": low <= accuracy <= high,
             "width": high - low,
@@ -117,7 +124,10 @@ def report(runs: pd.DataFrame) -> None:
 
     ours = runs[runs.method == "auto"]
     ours = ours[(ours.situation != "wrong labels") | (ours.accuracy > 90)]
-    _print("situation", ours.groupby("situation")[["accuracy", "covered", "width", "off"]].mean())
+    table = ours.groupby("situation").mean(numeric_only=True)
+    table["right"] = 100 * table["accepted and right"] / table.accepted
+    shown = ["accuracy", "covered", "width", "off", "shares covered", "accepted", "right"]
+    _print("situation", table[shown])
     for situation in HARMFUL if "auto, labels alone" in set(runs.method) else ():
         own = by_set(runs, situation).accuracy
         gains = own["auto"] - own["auto, labels alone"]

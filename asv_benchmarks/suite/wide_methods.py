@@ -1,6 +1,6 @@
 """The methods that the wide suite compares. Each is made for a data set, and then takes its cases.
 
-A method returns every row's probabilities, and the estimate of its accuracy if it has one.
+A method returns every row's probabilities, and the fitted model if that can judge itself.
 """
 
 from collections.abc import Callable
@@ -44,7 +44,7 @@ def _ours(name: str, cls: str = "AutoClassifier", rows: str = "all", **options: 
         if rows == "labeled":
             return model.fit(case.X[case.y >= 0], case.y[case.y >= 0]).predict_proba(case.X), None
         model.fit(case.X if raw is None else raw, case.y)
-        return model.label_distributions_, getattr(model, "estimate_accuracy", lambda: None)()
+        return model.label_distributions_, model
 
     return run
 

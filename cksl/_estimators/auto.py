@@ -117,23 +117,9 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         -------
         self
         """
-        edges = None if graph is None else read_adjacency(graph, X, y)
-        if X is None and (edges is None or not edges.nnz):
-            raise ValueError("X is None and no graph gives edges: there is nothing to learn from.")
+        with self._fresh_attributes():  # a graph that is refused also ends the last fit
+            edges = _read_edges(graph, X, y)
         if edges is None:
-            return self._fit(X, y)
-        if is_dask(X):
-            raise ValueError(
-                "A graph needs all its rows on one machine, and X is a Dask array. Pass "
-                "X.compute(), or leave the graph out."
-            )
-        name, given = ("y", y) if X is None else ("X", X)
-        if given is not None and (n := np.shape(given)[0]) != edges.shape[0]:
-            raise ValueError(
-                f"graph has {edges.shape[0]} nodes and {name} has {n} rows. Give each node a row, "
-                "and build the graph with shape=(n, n) so that isolated nodes are kept."
-            )
-        if not edges.nnz:
             return self._fit(X, y)
         return self._fit(_Edges(edges) if X is None else X, y, edges=edges)
 
@@ -187,3 +173,24 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
     def _learn(self, views: Views, labels: Labels) -> Result:
         result, self.view_weights_ = fit_ensemble(views, labels)
         return result
+
+
+def _read_edges(graph: Any, X: Any, y: Any) -> Any:
+    """The adjacency among the rows of X, or None if there are no edges."""
+    edges = None if graph is None else read_adjacency(graph, X, y)
+    if X is None and (edges is None or not edges.nnz):
+        raise ValueError("X is None and no graph gives edges: there is nothing to learn from.")
+    if edges is None:
+        return None
+    if is_dask(X):
+        raise ValueError(
+            "A graph needs all its rows on one machine, and X is a Dask array. Pass "
+            "X.compute(), or leave the graph out."
+        )
+    name, given = ("y", y) if X is None else ("X", X)
+    if given is not None and (n := np.shape(given)[0]) != edges.shape[0]:
+        raise ValueError(
+            f"graph has {edges.shape[0]} nodes and {name} has {n} rows. Give each node a row, "
+            "and build the graph with shape=(n, n) so that isolated nodes are kept."
+        )
+    return edges if edges.nnz else None

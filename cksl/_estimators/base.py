@@ -8,7 +8,7 @@ that on a sample, and leaves the workers to score every row.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self
 
@@ -35,21 +35,9 @@ from cksl._inference.result import Result
 from cksl._inference.review import Review
 from cksl._inference.score_sample import ScoreSample, sample_scores
 from cksl._inference.suggestions import suggest
-from cksl._input.labels import (
-    Labels,
-    labels_to_score,
-    read_labels,
-    weights_to_score,
-)
+from cksl._input.labels import Labels, labels_to_score, read_labels, weights_to_score
 from cksl._input.leaks import warn_of_leaks
-from cksl._input.parameters import (
-    COUNT,
-    check,
-    check_parameters,
-    read_class_weight,
-    read_generator,
-    read_prior,
-)
+from cksl._input.parameters import check_parameters, read_class_weight, read_generator, read_prior
 from cksl._input.table import Table, is_dask, read_table
 from cksl._runtime import progress, state
 from cksl._runtime.caller import warn
@@ -127,7 +115,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _fit(self, X: Any, y: Any, **data: Any) -> Self:
         """``fit``, with any further ``data`` for ``_build``. A warm start watches those as well."""
         with self._fresh_attributes(), own_threads(), progress.shown(self.verbose):
-            check_parameters(**{name: getattr(self, name) for name in self._parameter_names()})
+            check_parameters(**self._parameters())
             if is_dask(X):
                 self._fit_distributed(X, y)
             else:
@@ -238,16 +226,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             if self._guesses:
                 unlabeled = labels.n - len(labels.rows)
                 self._accuracy = self._guesses.lower(self._accuracy, decision, unlabeled)
-            place = result.place or result.predictor  # without a layout, the scores are one
-            remoteness = Remoteness.of(nodes, labels.rows) if nodes.has_features else None
-            typical = typical_labels(sample)
             self._review = Review(
                 decision,
                 *result.held_out,
                 labels.codes,
-                place,
-                remoteness,
-                typical,
+                result.place or result.predictor,  # without a layout, the scores are one
+                defaults.settings("shares", {"guessed": float(prior is None)}),
+                Remoteness.of(nodes, labels.rows) if nodes.has_features else None,
+                typical_labels(sample),
                 small_batches=True,
             )
 
@@ -292,7 +278,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         labels. The best comes first. Label them and fit again.
         """
         self._check_fitted()
-        check("n", n, COUNT)
+        check_parameters(n=n)
         held = self._held_rows()
         if n > (left := len(held.rows) - len(held.labeled)):
             among = " in the fit's sample of the Dask array" if held.source else ""
@@ -340,12 +326,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _columns_to_use(self, table: Table) -> Array | None:
         return used_columns(table)
 
-    @classmethod
-    def _parameter_names(cls) -> tuple[str, ...]:
+    def _parameters(self) -> dict[str, Any]:
         """The parameters of our estimator; those that a user's subclass adds are its own."""
-        ours = next(base for base in cls.__mro__ if base.__module__ == "cksl")
-        code = vars(ours)["__init__"].__code__  # get_params would take a tenth of a small fit
-        return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+        ours: Any = next(base for base in type(self).__mro__ if base.__module__ == "cksl")
+        return {field.name: getattr(self, field.name) for field in fields(ours)}
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

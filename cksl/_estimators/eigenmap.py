@@ -10,7 +10,7 @@ from cksl._estimators.kernel_base import GraphClassifier
 from cksl._geometry.pairwise import Pairwise
 from cksl._inference.result import Result
 from cksl._input.labels import Labels
-from cksl._linalg.solvers.laplacian import eigenmap, usual_eigenvectors
+from cksl._linalg.solvers.laplacian import eigenmap
 
 
 @documented
@@ -52,7 +52,8 @@ class EigenmapClassifier(GraphClassifier):
     def _learn(self, geometry: Pairwise, labels: Labels) -> Result:
         given, count = len(labels.rows), self.n_components
         if isinstance(count, str):
-            count = usual_eigenvectors(np.bincount(labels.codes))
+            k, rarest = len(labels.classes), int(np.bincount(labels.codes).min())
+            count = max(min(k * rarest // 5, 100), k - 1)
         elif count > given:
             raise ValueError(f"n_components={count} is not valid; use at most the {given} labels.")
         self.n_components_, problem = count, self._bind(geometry, labels)

@@ -1,23 +1,23 @@
 """What a model can say of itself, if it has predicted its labels from each other."""
 
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from cksl._estimators.base import Classifier
+from cksl._geometry.predictors import Predictor
 from cksl._inference.acceptance import accept, log_odds
+from cksl._inference.decision import Decision
 from cksl._inference.novelty import REMOTE_NOVELTY, Novelty
 from cksl._inference.review import Review
 from cksl._inference.shares import estimate_shares
 from cksl._inference.suspects import rank_labels
-from cksl._input.parameters import COUNT, Rule, check
+from cksl._input.parameters import check_parameters
 from cksl._input.table import Table
 from cksl._runtime.threads import own_threads, parallel_map, spans
-from cksl._types import Array
+from cksl._types import Array, Rows
 
-_LEVEL = Rule(lambda v: isinstance(v, Real) and 0 < float(v) < 1, "a share between 0 and 1")
 _BLOCK = 4096  # rows at a time, so that their distances and probabilities take little memory
 
 
@@ -66,7 +66,8 @@ class EstimatesAccuracy(Classifier):
         with own_threads():
             probabilities = self._unweighted(self._all_scores())
         unlabeled = np.delete(probabilities, self._labeled, axis=0)
-        return estimate_shares(unlabeled, np.bincount(review.codes), self._accuracy[0])
+        counts = np.bincount(review.codes)
+        return estimate_shares(unlabeled, counts, self._accuracy[0], review.share_errors)
 
     def suspects(self, n: int = 1) -> Array:
         """Return the positions of the n labeled rows whose labels are most likely wrong.
@@ -76,7 +77,7 @@ class EstimatesAccuracy(Classifier):
         """
         review, held = self._reviewed(), self._held_rows()
         labeled = held.labeled
-        check("n", n, COUNT)
+        check_parameters(n=n)
         if n > len(labeled):
             raise ValueError(f"n={n} is not valid: {len(labeled)} training rows have a label.")
         scores, layout = held.scores[labeled], held.layout[labeled]
@@ -99,8 +100,8 @@ class EstimatesAccuracy(Classifier):
                 blocks = spans(len(scores), _BLOCK)
                 found = np.hstack(parallel_map(lambda b: novelty(layout[b], scores[b]), blocks))
             else:
-                place, score = review.place, self._predictor
-                found = table.map(lambda rows: novelty(place(rows), score(rows)), score.block)
+                of_rows = partial(_novelty_of, novelty, review.place, self._predictor)
+                found = table.map(of_rows, self._predictor.block)
             return found + REMOTE_NOVELTY * self._remoteness(table)
 
     def confident(self, level: float = 0.95, X: Any = None) -> Array:
@@ -128,8 +129,8 @@ class EstimatesAccuracy(Classifier):
         outside the training rows, or that has no features and no path to a label.
         """
         review = self._reviewed()
-        check("level", level, _LEVEL)
-        predict = partial(self._predictions, review)
+        check_parameters(level=level)
+        predict = partial(_predictions, self._decision, review.decision)
         typical = slice(None) if review.typical is None else review.typical
         with own_threads():
             winners, held_out = predict(review.held_out_scores)
@@ -138,7 +139,8 @@ class EstimatesAccuracy(Classifier):
                 table, confidence = self._held_rows().source, predict(self._all_scores())[1]
             else:
                 table, score = self._read_new(X), self._predictor
-                confidence = np.asarray(table.map(lambda own: predict(score(own))[1], score.block))
+                of_rows = partial(_confidence_of, self._decision, review.decision, score)
+                confidence = np.asarray(table.map(of_rows, score.block))
             mask = np.ones(len(confidence), bool) & (np.asarray(self._remoteness(table)) == 0)
         if X is None:
             mask[self._labeled] = False
@@ -155,11 +157,6 @@ class EstimatesAccuracy(Classifier):
             return 0
         return remoteness.known if table is None else table.map(remoteness, self._predictor.block)
 
-    def _predictions(self, review: Review, scores: Array) -> tuple[Array, Array]:
-        """The classes that ``class_weight`` makes win, and their log-odds without it."""
-        winners = self._decision.logits(scores).argmax(axis=1)
-        return winners, log_odds(review.decision.logits(scores), winners)
-
     def _all_scores(self) -> Array:
         """The scores of every training row, computed if they are lazy."""
         self._held_rows()  # refuses a model that was saved without them
@@ -174,3 +171,18 @@ class EstimatesAccuracy(Classifier):
                 "no parameter. Fit it again, with any alpha, alpha_l or alpha_u left at 'auto'."
             )
         return self._review
+
+
+def _predictions(weighted: Decision, plain: Decision, scores: Array) -> tuple[Array, Array]:
+    """The classes that ``class_weight`` makes win, and their log-odds without it."""
+    winners = weighted.logits(scores).argmax(axis=1)
+    return winners, log_odds(plain.logits(scores), winners)
+
+
+# These go to Dask's workers, where a closure would take the whole model with it.
+def _confidence_of(weighted: Decision, plain: Decision, score: Predictor, rows: Rows) -> Array:
+    return _predictions(weighted, plain, score(rows))[1]
+
+
+def _novelty_of(novelty: Novelty, place: Predictor, score: Predictor, rows: Rows) -> Array:
+    return novelty(place(rows), score(rows))

@@ -29,8 +29,9 @@ class KernelClassifier(Classifier):
     _pairwise = False  # whether the method needs the affinity of every pair of nodes
 
     def _spec(self) -> KernelSpec:
-        names = {field.name for field in fields(KernelSpec)} & set(self._parameter_names())
-        return KernelSpec(**{name: getattr(self, name) for name in names}, pairwise=self._pairwise)
+        names = {field.name for field in fields(KernelSpec)}
+        own = {name: value for name, value in self._parameters().items() if name in names}
+        return KernelSpec(**own, pairwise=self._pairwise)
 
     def _sample_size(self) -> int:
         spec = self._spec()
@@ -58,8 +59,7 @@ class KernelClassifier(Classifier):
         return nodes
 
     def _extreme_parameters(self, nodes: Nodes) -> str:
-        parameters = {name: getattr(self, name) for name in self._parameter_names()}
-        return extreme_parameters(parameters, nodes)
+        return extreme_parameters(self._parameters(), nodes)
 
     def _columns_to_use(self, table: Table) -> Array | None:
         return None if self._spec().takes_rows_as_given else super()._columns_to_use(table)

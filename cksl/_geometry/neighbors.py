@@ -161,10 +161,6 @@ def _search_again(
 
 def rerank(points: Points, candidates: Array, k: int) -> Found:
     """The k nearest other points to each dense point, among the candidates proposed for it."""
-    return nearest_others(candidate_distances(points.rows, points.rows, candidates), candidates, k)
-
-
-def nearest_others(squares: Array, indices: Array, k: int) -> Found:
-    """The k nearest of each point's neighbors, itself aside."""
-    squares[indices == np.arange(len(indices))[:, None]] = np.inf
-    return nearest_of(squares, indices, k)
+    squares = candidate_distances(points.rows, points.rows, candidates)
+    squares[candidates == np.arange(len(candidates))[:, None]] = np.inf
+    return nearest_of(squares, candidates, k)

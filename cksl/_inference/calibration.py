@@ -20,6 +20,7 @@ from cksl._inference.mixture import Mixture, fit_mixture
 from cksl._inference.picked_labels import hardness, offsets_by_labels, softened, typical_labels
 from cksl._inference.score_sample import MANY_TIES, ScoreSample, tied
 from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
+from cksl._inference.shares import evenness
 from cksl._inference.unmasking import fit_unmasking
 from cksl._runtime.rows import softmax
 from cksl._types import Array
@@ -48,6 +49,7 @@ class Calibration:
         self.sample, (self.squash, own, self.mixture) = sample, _squashed(sample, radius)
         self.squashed, (scores, self.row_weights) = own, own.population
         self.scores, labeled = own.scaled(scores), own.scaled(own.labeled)
+        self.held_out = own.scaled(own.held_out.scores)
 
         self.typical = typical_labels(sample)
         self.unmasking, advantage = fit_unmasking(own)
@@ -64,8 +66,7 @@ class Calibration:
             "spread": np.log(own.spread),
         }
         between = np.square(winners.T @ self.scores).sum(axis=1) / np.maximum(won, 1e-9)
-        unevenness = np.square(own.counts - total / k).sum() * k / total / (k - 1)
-        even = math.exp(-4 * unevenness)
+        even = evenness(own.counts)
         # A prior counts as ten labels, and equal counts say nothing of the shares.
         expected = (1 - even) * own.counts if prior is None else 10 * prior
         self.traits = {
@@ -80,7 +81,7 @@ class Calibration:
             "gap": -math.log(self.mixture.doubt / 0.05 + 0.1),
             "tails": abs(self.mixture.tails),
             "misfit": min(5 * self.mixture.misfit, 2),
-            "missed": _missed(self.mixture, own),
+            "missed": _missed(self.mixture, self.held_out, own.held_out.codes),
             "advantage": advantage,
             "plenty": math.log(min(len(own.held_out.codes) + 1, 100 * k) / (4 * k * k)) / 2,
             "known": float(prior is not None),
@@ -88,9 +89,7 @@ class Calibration:
             "tied": tied(sample.ties),
             "few": 100 / (100 + len(scores)),
             "given": float(sample.given_graph),
-            "hard": math.asinh(
-                hardness(self.scores, own.scaled(own.held_out.scores), own.held_out.codes) / 2
-            ),
+            "hard": math.asinh(hardness(self.scores, self.held_out, own.held_out.codes) / 2),
             "apart": sample.placement.apart if sample.placement else 0,
         }
         # The clues of one kernel are too weak to overrule equal counts, unlike those of the others.
@@ -130,7 +129,7 @@ class Calibration:
                 (1 - share) * start.weights + sharp * self.unmasking.weights,
                 (1 - share) * start.offset + sharp * self.unmasking.offset,
             )
-        logits, held_out = start.logits(self.scores), start.logits(own.scaled(own.held_out.scores))
+        logits, held_out = start.logits(self.scores), start.logits(self.held_out)
         change, offset = 0.0, matching(logits.copy())
         for _ in range(_CORRECTIONS if len(held_out) else 0):
             # The prior has long tails, so it gives way once the labels have moved far from it.
@@ -149,7 +148,7 @@ class Calibration:
         if prior is not None:
             offset += matching(self.scores @ weights + offset)
         elif len(held_out):
-            held_out = own.scaled(own.held_out.scores) @ weights + offset
+            held_out = self.held_out @ weights + offset
             # The odds among labels of another batch say nothing of those among the rows.
             picked = expit(settings["picked"]) * (1 - own.another_batch)
             offset += picked * offsets_by_labels(held_out, own.held_out.codes)
@@ -208,10 +207,9 @@ def _like_random(sample: ScoreSample) -> float:
     return math.exp(-(min(least / UNLIKE_RANDOM, 10) ** 2))
 
 
-def _missed(mixture: Mixture, sample: ScoreSample) -> float:
+def _missed(mixture: Mixture, scores: Array, codes: Array) -> float:
     """Ten times the share of the held-out labels that fall in another class's cluster, up to 3."""
-    scores, codes, _ = sample.held_out
-    wrong = (sample.scaled(scores) @ mixture.weights + mixture.offset).argmax(axis=1) != codes
+    wrong = (scores @ mixture.weights + mixture.offset).argmax(axis=1) != codes
     return min(10 * np.count_nonzero(wrong) / (len(codes) + 4), 3)
 
 

@@ -74,8 +74,7 @@ def hold_out(
         values = solved(chosen := sample(_MOST_SOLVED))
     values = problem.geometry.to_scores(values, problem.nodes[chosen])
     usable = np.bincount(codes[firsts], minlength=scores.shape[1])[codes[chosen]] > 1
-    rows = problem.geometry.nodes.table.original(problem.nodes[chosen])
-    return HeldOut(values[usable], codes[chosen][usable], rows[usable])
+    return HeldOut(values[usable], codes[chosen][usable], problem.rows[chosen][usable])
 
 
 def solved_response(problem: Problem, system: System, chosen: Array, tol: float | str) -> Array:

@@ -31,6 +31,7 @@ class Problem(Generic[G]):
 
     geometry: G
     nodes: Array
+    rows: Array  # of X; for each of the nodes, one that has the node's commonest label
     labeled: Array
     targets: Array
     unreached: Array  # rows that no path joins to a label
@@ -101,11 +102,11 @@ def bind(geometry: Geometry, labels: Labels, choosing: bool) -> Problem:
         return replace(graph, targets=graph.one_hot - 1 / len(labels.classes))
     labeled, targets = geometry.nodes.of(labels.rows), labels.centered()
     if isinstance(geometry, LowRank):
-        return _bind_low_rank(geometry, labeled, targets, labels.codes, choosing)
+        return _bind_low_rank(geometry, labeled, targets, labels, choosing)
     unreached = np.arange(0)
     if isinstance(geometry, Pairwise) and not geometry.connected:
         unreached = geometry.nodes.rows_of(~geometry.matrix.reached(labeled))
-    return Problem(geometry, labeled, labeled, targets, unreached)
+    return Problem(geometry, labeled, labels.rows, labeled, targets, unreached)
 
 
 def bind_graph(geometry: Pairwise, labels: Labels) -> GraphProblem:
@@ -115,32 +116,34 @@ def bind_graph(geometry: Pairwise, labels: Labels) -> GraphProblem:
             "The kernel has negative entries, and a Laplacian needs nonnegative ones. Use "
             "kernel='knn' or 'rbf', or CenteredKernelClassifier."
         )
-    labeled, one_hot = _label_nodes(geometry.nodes, labels)
+    labeled, rows, one_hot = _label_nodes(geometry.nodes, labels)
     components = geometry.matrix.components(labeled)
     if len(unreached := geometry.nodes.rows_of(components < 0)):
         kept = np.flatnonzero(components >= 0)
         geometry, components = geometry.only(kept), components[kept]
         labeled = np.searchsorted(kept, labeled)
-    problem = geometry, labeled, labeled, one_hot - one_hot.mean(axis=0), unreached
+    problem = geometry, labeled, rows, labeled, one_hot - one_hot.mean(axis=0), unreached
     return GraphProblem(*problem, components=components, one_hot=one_hot)
 
 
-def _label_nodes(nodes: Nodes, labels: Labels) -> tuple[Array, Array]:
-    """The nodes that have a label, and each class's share of the labels at each."""
+def _label_nodes(nodes: Nodes, labels: Labels) -> tuple[Array, Array, Array]:
+    """The nodes that have a label, a labeled row of each, and each class's share of its labels."""
     labeled, node = np.unique(nodes.of(labels.rows), return_inverse=True)
     k = len(labels.classes)
     counts = np.bincount(node * k + labels.codes, minlength=len(labeled) * k).reshape(-1, k)
-    return labeled, counts / counts.sum(axis=1, keepdims=True)
+    leading = np.flatnonzero(labels.codes == counts.argmax(axis=1)[node])
+    first = leading[np.unique(node[leading], return_index=True)[1]]
+    return labeled, labels.rows[first], counts / counts.sum(axis=1, keepdims=True)
 
 
 def _bind_low_rank(
-    geometry: LowRank, labeled: Array, targets: Array, codes: Array, choosing: bool
+    geometry: LowRank, labeled: Array, targets: Array, labels: Labels, choosing: bool
 ) -> Problem:
     """Give the labels the first rows of K. Many are rotated into as few as there are features."""
     if len(labeled) <= geometry.rank + (_MOST_LABELS if choosing else _SPARE_LABELS):
         apart = np.arange(len(labeled))
     elif choosing:
-        apart = evenly(geometry.squared_lengths(labeled), _MOST_LABELS, codes)
+        apart = evenly(geometry.squared_lengths(labeled), _MOST_LABELS, labels.codes)
     else:
         apart = np.arange(0)
     leading, wanted = geometry.features_of(labeled[apart]), targets[apart]
@@ -148,4 +151,5 @@ def _bind_low_rank(
         rotated, rotated_targets = geometry.rotate(labeled[rest], targets[rest])
         leading, wanted = np.r_[leading, rotated], np.r_[wanted, rotated_targets]
     geometry = replace(geometry, leading=leading)
-    return Problem(geometry, labeled[apart], np.arange(len(wanted)), wanted, np.arange(0))
+    nodes, rows = labeled[apart], labels.rows[apart]
+    return Problem(geometry, nodes, rows, np.arange(len(wanted)), wanted, np.arange(0))

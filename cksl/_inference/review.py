@@ -20,6 +20,7 @@ class Review:
     held_out_rows: Array
     codes: Array  # of all the labels
     place: Predictor  # gives new rows their coordinates in the layout
+    share_errors: dict[str, float]  # the factor of each part of the shares' squared errors
     remoteness: Remoteness | None = None  # if the rows have features
     typical: Array | None = None  # a mask of the held-out labels that are like unlabeled rows
     small_batches: bool = False  # see ``accept``; a model of format 7 or before keeps its answers

@@ -130,11 +130,6 @@ def measured(X: Any, y: Any = None) -> tuple[Any, Any]:
     return X, y
 
 
-def count_rows(X: Any) -> int:
-    """The rows of a Dask array or frame. After a filter, it takes a pass to know them."""
-    return len(measured(X)[0])
-
-
 class DistributedColumn:
     """A Dask y as a ``Column``. Only its counts and its labeled rows leave the workers."""
 

@@ -109,9 +109,9 @@ def _read_column(y: Any, like: Any) -> Any:
 
 def _height(rows: Any) -> int:
     if is_dask(rows):
-        from cksl._input.distributed import count_rows
+        from cksl._input.distributed import measured
 
-        return count_rows(rows)
+        return len(measured(rows)[0])  # after a filter, it takes a pass to know
     return rows.shape[0] if hasattr(rows, "shape") else len(np.asarray(rows))
 
 

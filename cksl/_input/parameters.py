@@ -27,7 +27,7 @@ def _one_of(*names: str | None) -> Rule:
 
 FINITE = _number(math.isfinite, "a finite number")
 POSITIVE = _number(lambda v: 0 < v < math.inf, "a positive number")
-COUNT = _number(lambda v: v >= 1, "a positive integer", Integral)
+_COUNT = _number(lambda v: v >= 1, "a positive integer", Integral)
 # Each unit of a power costs a pass over the kernel, and past 100 only its largest terms are left.
 _POWER = _number(lambda v: 1 <= v <= 100, "an integer from 1 to 100", Integral)
 _NONNEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number that is at least 0")
@@ -47,22 +47,25 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     ),
     "label_weight": (_number(lambda v: v > 0, "a positive number or inf"),),
     "laplacian": (_one_of("combinatorial", "symmetric", "random_walk", "geometric"),),
-    "max_iter": (_NONE, COUNT),
+    "level": (_number(lambda v: 0 < v < 1, "a share between 0 and 1"),),
+    "max_iter": (_NONE, _COUNT),
     "method": (_one_of("predict", "predict_proba", "decision_function"),),
-    "n_components": (_AUTO, COUNT),
-    "n_neighbors": (COUNT,),
+    "n": (_COUNT,),
+    "n_components": (_AUTO, _COUNT),
+    "n_neighbors": (_COUNT,),
     "n_splits": (_number(lambda v: v >= 2, "an integer that is at least 2", Integral),),
     "norm": (POSITIVE,),
     "normalization": (_one_of("standard", "class_mass", None),),
     "order": (_POWER,),
     # From p = 36, the weight of an edge between equal scores underflows to 0.
     "p": (_number(lambda v: 1 < v <= 32, "a number above 1 and at most 32"),),
+    "per_class": (_COUNT,),
     "random_state": (
         _NONE,
         _number(lambda v: v >= 0, "an integer that is at least 0", Integral),
         Rule(lambda v: isinstance(v, np.random.Generator | np.random.RandomState), "a generator"),
     ),
-    "rank": (_one_of("auto", None), COUNT),
+    "rank": (_one_of("auto", None), _COUNT),
     "reg": (_AUTO, POSITIVE),
     "selection": (_one_of("theory", "cv"),),
     "solver": (_one_of("auto", "cholesky", "eigh", "iterative"),),

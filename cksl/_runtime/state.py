@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cksl._runtime.upgrade import upgraded
 
-FORMAT = 8
+FORMAT = 9
 
 Part = TypeVar("Part", bound=type)
 _parts: dict[str, type] = {}

@@ -48,7 +48,7 @@ Interpolate = Callable[[Array], Predictor]
 
 def graph_views(nodes: Nodes, edges: Any, rng: np.random.Generator) -> Views:
     """The views of nodes that have no features. They predict no new row."""
-    by_name, traits = _edge_views(edges, lambda _: SumPredictor(()), rng)
+    by_name, traits = _edge_views(Graph(edges), _with_loops(edges), lambda _: SumPredictor(()), rng)
     return Views(nodes, by_name, int(rng.integers(2**32)), graph_traits=NO_HOMOPHILY | traits)
 
 
@@ -70,35 +70,36 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
         for name, view in features.by_name.items()
     }
     own = own - own.mean(axis=0)
-    of_edges, traits = _edge_views(edges, interpolate, rng)
-    ranked = smoothed(_with_loops(edges), own)
+    graph, looped = Graph(edges), _with_loops(edges)
+    of_edges, traits = _edge_views(graph, looped, interpolate, rng)
+    ranked = smoothed(looped, own)
     by_name |= of_edges | {"smoothed": _Derived(ranked, interpolate, rng)}
     degrees = edges.sum(axis=1)[:, None]
-    means = Graph(edges).product(own) / np.where(degrees > 0, degrees, 1)
+    means = graph.product(own) / np.where(degrees > 0, degrees, 1)
     if np.ptp(means, axis=0).any():
         by_name["neighbors"] = _Derived(means, interpolate, rng)
     return replace(
         features,
         nodes=Nodes(distinct.whole),
         by_name=by_name,
-        graph_traits=traits | homophily(Graph(edges), own),
+        graph_traits=traits | homophily(graph, own),
         smoothed=ranked / np.sqrt(squared_norms(ranked) / 2 + 1e-12)[:, None],
         interpolate=interpolate,
     )
 
 
 def _edge_views(
-    edges: Any, interpolate: Interpolate, rng: np.random.Generator
+    graph: Graph, looped: Graph, interpolate: Interpolate, rng: np.random.Generator
 ) -> tuple[dict[str, View], dict[str, float]]:
     """The views of the edges alone, and how slowly a walk leaves the communities."""
-    graph, coordinates = _with_loops(edges), spectral_coordinates(Graph(edges), rng)
+    coordinates = spectral_coordinates(graph, rng)
     by_name = {
-        "graph": GraphView(graph, np.ones(graph.n), interpolate, hubs=True),
+        "graph": GraphView(looped, np.ones(graph.n), interpolate, hubs=True),
         "spectral": _Derived(coordinates, interpolate, rng),
     }
     # The Rayleigh quotient of the normalized Laplacian.
-    whole = graph.degrees() @ squared_norms(coordinates)
-    leaving = 1 - np.einsum("ij,ij->i", coordinates, graph.product(coordinates)).sum() / whole
+    whole = looped.degrees() @ squared_norms(coordinates)
+    leaving = 1 - np.einsum("ij,ij->i", coordinates, looped.product(coordinates)).sum() / whole
     return by_name, {"slow": -float(np.log(np.clip(leaving / _TYPICAL_LEAVING, 0.1, 3)))}
 
 

@@ -95,11 +95,6 @@ def _component_means(values: Array, weights: Array, components: Array) -> Array:
     return np.transpose(sums) / np.bincount(components, weights)[:, None]
 
 
-def usual_eigenvectors(counts: Array) -> int:
-    """How many to use for classes with these numbers of labels."""
-    return max(min(len(counts) * int(counts.min()) // 5, 100), len(counts) - 1)
-
-
 def eigenmap(
     w: Affinities, components: Array, rows: Array, targets: Array, kind: str, count: int
 ) -> Array:
