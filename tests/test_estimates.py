@@ -120,3 +120,14 @@ def test_random_labels_leave_classes_unseen_and_picked_ones_do_not(seed):
         model = cksl.AutoClassifier().fit(X, y)
         accuracy = np.mean((model.transduction_ == truth)[y < 0])
         assert model.estimate_accuracy()[0] == pytest.approx(accuracy, abs=0.17)
+
+
+@pytest.mark.parametrize(("pure", "most"), [(0.6, 0.8), (0.8, 1)])
+def test_the_interval_holds_the_accuracy_in_clear_but_impure_clusters(pure, most):
+    X, _, segment = blobs((500,) * 4, distance=12)
+    rng = np.random.default_rng(0)
+    truth = (segment + (rng.random(2000) > pure) * rng.integers(1, 4, 2000)) % 4
+    y = keep(truth, np.arange(0, 2000, 5))
+    model = cksl.AutoClassifier().fit(X, y)
+    estimate, low, _ = model.estimate_accuracy()
+    assert low <= np.mean((model.transduction_ == truth)[y < 0]) <= estimate <= most

@@ -393,3 +393,14 @@ def test_a_graph_that_is_refused_leaves_no_earlier_fit():
     with pytest.raises(ValueError, match="graph has 3 nodes"):
         model.fit(np.eye(8), [0, 1] + [-1] * 6, graph=np.ones((3, 3)))
     assert not hasattr(model, "classes_")
+
+
+def test_a_graph_that_tells_only_the_side_does_not_swap_the_classes_on_it():
+    rng = np.random.default_rng(0)
+    truth, (a, b) = rng.integers(4, size=2000), rng.integers(2000, size=(2, 30_000))
+    across = (truth[a] < 2) & (truth[b] >= 2)
+    graph = sparse.csr_array((np.ones(across.sum()), (a[across], b[across])), shape=(2000, 2000))
+    X = rng.normal(size=(2000, 6)) + 0.7 * np.eye(6)[truth]
+    model = AutoClassifier().fit(X, np.where(np.arange(2000) < 200, truth, -1), graph=graph)
+    assert np.mean((model.transduction_ == truth)[200:]) > 0.49
+    assert not model.confident(0.95).any()

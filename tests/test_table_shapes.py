@@ -29,6 +29,17 @@ def test_middle_grades_are_not_masked(cls):
     assert accuracy(X, grades, 500, cls) > 0.72  # the plain scores give 0.6
 
 
+@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
+def test_classes_that_share_a_cluster_are_not_swapped(cls):
+    hits = []
+    for rng in np.random.default_rng(0).spawn(4):
+        truth = rng.integers(4, size=800)
+        X = rng.normal(size=(800, 9)) + 0.7 * np.eye(9)[truth]
+        X[:, 6:] += 30 * (truth[:, None] // 2)
+        hits.append(accuracy(X, truth, 40, cls))
+    assert np.mean(hits) > 0.5  # what a coin gets, once it knows the cluster
+
+
 @pytest.mark.parametrize("column", range(3))
 def test_a_class_may_be_a_range_of_one_column(column):
     X = np.random.default_rng(0).normal(size=(1000, 40))

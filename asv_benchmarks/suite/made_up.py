@@ -85,6 +85,13 @@ def grades(rng: Generator) -> Data:
     return X @ mixing, np.digitize(score, np.quantile(score, cuts))
 
 
+def segments(rng: Generator) -> Data:
+    """Clusters far apart, in each of which only most rows are of one class."""
+    X, y = blobs(rng)
+    others = rng.random(len(y)) < rng.uniform(0.05, 0.5)
+    return X, np.where(others, rng.permutation(y), y)
+
+
 def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
     """The adjacency of a graph with hubs, whose edges mostly stay within the classes."""
     y = _classes(rng, rng.choice([2, 3, 5, 8]), 2)
@@ -96,9 +103,14 @@ def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
 
 KINDS = {
     function.__name__: function
-    for function in (blobs, clusters, gaussians, curves, spreads, grades)
+    for function in (blobs, clusters, gaussians, curves, spreads, grades, segments)
 }
-_BUDGETS = {"spreads": [10, 30], "grades": [5, 20, 60], "graph": [1, 5, 20, 20]}
+_BUDGETS = {
+    "spreads": [10, 30],
+    "grades": [5, 20, 60],
+    "segments": [5, 20, 60],
+    "graph": [1, 5, 20, 20],
+}
 
 
 def made_up(name: str, seed: int, count: int) -> Iterator[Case]:

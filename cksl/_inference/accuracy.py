@@ -23,6 +23,7 @@ _MANY_ALONE = 0.4  # one label of each class and as many at random leave half th
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 _HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
 _MOST_WRONG = 0.25  # of the labels; with more sure misses, the model is just weak
+_IMPURE = (0.28, 0.4)  # shares of errors: from what careless labels explain to what they do not
 _LEAST_VARIANCE = 0.003  # of a hit, however sure the model is
 PRIOR_LABELS = 20  # the confidence counts as this many held-out labels
 
@@ -59,16 +60,18 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     # If a share of the labels went to other classes at random, the true accuracy is this much more.
     wrong, chance = min(sure_misses, errors, _MOST_WRONG), 1 / len(counts)
     flipped = wrong * max(start - chance, 0) / (1 - chance - wrong)
+    # Clusters that are clear but impure look the same, and are the likelier cause of many errors.
+    careless = trust * errors * float(np.interp(errors, _IMPURE, (1, 0)))
     return start, {
         "sampling": math.sqrt((start * errors + 1 / (n + 10)) / (n + 5)),
         "few_labels": (1 - trust) * math.sqrt(start * errors) * 2 / len(counts),
         "few_rows": math.sqrt((start * errors + 0.01) / len(scores)),
         "unsure": (1 - trust) * errors,
         "picked": min(max(calibration.traits["hard"], 0), 2) * math.sqrt(start * errors),
-        "gap": trust * math.exp(-calibration.mixture.doubt / _GAP) * errors,
+        "gap": careless * math.exp(-calibration.mixture.doubt / _GAP),
         "separated": trust * max(calibration.traits["separation"], 0) * errors,
         "flipped": trust * typical * flipped,
-        "mislabeled": trust * typical * apart * anywhere * errors,
+        "mislabeled": careless * typical * apart * anywhere,
         # Labels that lie in clumps predict each other better than they do the other rows.
         "clumped": calibration.traits["apart"] ** 2 * max(start - 0.5 / len(counts), 0),
     }
