@@ -29,11 +29,13 @@ def test_with_sure_predictions_it_is_scikit_learns_discriminant(monkeypatch):
     monkeypatch.setattr(self_training, "SHARPNESS", 50)
     X, _, truth = blobs((300, 300, 300), p=12, distance=2)
     views = build_views(Nodes(Table(X)), np.random.default_rng(0))
-    found = self_training.Discriminant(views, np.arange(900), np.eye(3)[truth] - 1 / 3).sample
+    found = self_training.Discriminant(
+        views, views.features, np.arange(900), np.eye(3)[truth] - 1 / 3
+    ).sample
 
     shrinkage = self_training.SHRINKAGE / (1 + self_training.SHRINKAGE)
-    peer = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(views.coordinates, truth)
-    expected = views.coordinates @ (peer.coef_ - peer.coef_.mean(axis=0)).T
+    peer = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(views.features.coordinates, truth)
+    expected = views.features.coordinates @ (peer.coef_ - peer.coef_.mean(axis=0)).T
     expected -= expected.mean(axis=0)
     expected /= expected.std(axis=0)  # the classes are equally spread in the blend
     expected -= expected.mean(axis=1, keepdims=True)
@@ -43,7 +45,9 @@ def test_with_sure_predictions_it_is_scikit_learns_discriminant(monkeypatch):
 def test_a_rare_class_keeps_its_small_spread():
     X, _, truth = blobs((500, 300, 200, 200, 20), p=12, distance=4)
     views, blend = build_views(Nodes(Table(X)), np.random.default_rng(0)), np.eye(5)[truth]
-    found = self_training.Discriminant(views, np.arange(len(X)), blend - blend.mean(axis=0)).sample
+    found = self_training.Discriminant(
+        views, views.features, np.arange(len(X)), blend - blend.mean(axis=0)
+    ).sample
     assert_allclose(found.std(axis=0), blend.std(axis=0), rtol=0.25)
 
 

@@ -49,7 +49,7 @@ class Plan(NamedTuple):
     cost: float
 
 
-class Cells:
+class Partition:
     """Rows in blocks of p × BLOCK, cell after cell. Each cell's last block ends in infinities."""
 
     def __init__(self, rows: Array, homes: Array, count: int) -> None:
@@ -76,7 +76,7 @@ class InvertedFile:
     """A search among dense ``rows``."""
 
     def __init__(self, rows: Array) -> None:
-        self.centers: Cells | None = None
+        self.centers: Partition | None = None
         self.rows, self.homes = rows, np.zeros(len(rows), np.int32)
         self._plans: dict[tuple[int, bool], Plan] = {}
         count = 1
@@ -94,7 +94,7 @@ class InvertedFile:
             self._gaps = _gaps(self._means, len(self.centers.indices))
             adjacent = np.partition(self._gaps[:, :count], _ADJACENT)[:, : _ADJACENT + 1]
             self._spacing = adjacent.sum(axis=1) / _ADJACENT
-        self.cells = Cells(rows, self.homes, count)
+        self.cells = Partition(rows, self.homes, count)
 
     def plan(self, k: int, rough: bool = False) -> Plan:
         """The least reach at which a sample of the points has few enough wrong neighbors."""
@@ -181,18 +181,18 @@ class InvertedFile:
         return nearest.result(), measured
 
 
-def _one_cell(rows: Array) -> Cells:
-    return Cells(rows, np.zeros(len(rows), np.int32), 1)
+def _one_cell(rows: Array) -> Partition:
+    return Partition(rows, np.zeros(len(rows), np.int32), 1)
 
 
-def _scan(queries: Array, cell: Cells, k: int) -> Nearest:
+def _scan(queries: Array, cell: Partition, k: int) -> Nearest:
     """The k nearest points of a single cell."""
     nearest = Nearest(len(queries), len(cell.order), k, queries.dtype)
     _search.scan_homes(queries, np.zeros(len(queries), np.int32), cell, nearest)
     return nearest
 
 
-def _assign(rows: Array, centers: Cells) -> Array:
+def _assign(rows: Array, centers: Partition) -> Array:
     """The nearest center to each row."""
 
     def nearest(span: slice) -> Array:

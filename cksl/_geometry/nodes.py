@@ -27,7 +27,7 @@ class Nodes:
 
     def __init__(self, whole: Table, protected: Array | None = None, merge: bool = False) -> None:
         self.whole = self.inliers = whole
-        self.has_features = protected is not None  # and not affinities, or edges alone
+        self.has_features = protected is not None  # whose distances mean something
         if protected is not None:
             self.summary = summarize(whole, protected)
             self.inliers = self.summary.table

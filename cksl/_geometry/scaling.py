@@ -90,6 +90,10 @@ class Points:
             _lapack.subtract_product(out, self.offsets.copy(), other.offsets[:, ::-1].copy())
         return out
 
+    def squares(self, other: "Points") -> Array:
+        """The squared distance from each of these points to each of the others."""
+        return np.maximum(self.norms[:, None] + other.norms - 2 * self.dots(other), 0)
+
 
 @saved
 @dataclass(frozen=True)

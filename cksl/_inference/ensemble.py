@@ -14,9 +14,11 @@ from cksl._geometry.views.build import Views
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.linked import EDGE_VIEWS
 from cksl._geometry.views.spaces import Space
-from cksl._inference import column_view, defaults, projection_view
+from cksl._inference import defaults
 from cksl._inference.candidates import Candidate, ViewFit
+from cksl._inference.column_view import ColumnView
 from cksl._inference.probes import Probes, pick_probes
+from cksl._inference.projection_view import ProjectionView, suits_projection
 from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, Result
 from cksl._inference.self_training import Discriminant, weight_of
 from cksl._inference.weights import Merits
@@ -34,8 +36,9 @@ KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no
 
 def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]]:
     """The scores, and the weight of each view."""
-    nodes = views.nodes
-    probes = pick_probes(nodes, labels, views.coordinates, np.random.default_rng(views.seed))
+    nodes, features = views.nodes, views.features
+    layout = features.coordinates if features else None
+    probes = pick_probes(nodes, labels, layout, np.random.default_rng(views.seed))
     each = partial(parallel_map, call, stage="selection")
     tasks = _regressions(views, probes, len(labels.classes))
     fits: dict[str, ViewFit] = dict(zip(tasks, each([*tasks.values()]), strict=True))
@@ -52,8 +55,8 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     by_edges = sum(totals.get(view, 0) for view in EDGE_VIEWS) > _HEEDED
 
     self_trained, extensions = 0.0, []
-    if views.layout is not None:
-        discriminant = Discriminant(views, probes.sample_rows, blend)
+    if features:
+        discriminant = Discriminant(views, features, probes.sample_rows, blend)
         traits = discriminant.traits(held_out, dict(zip(candidates, flat, strict=True)))
         self_trained = weight_of(defaults.settings("self-training", merits.traits | traits))
         if self_trained := self_trained * (self_trained >= _NEGLIGIBLE):
@@ -72,7 +75,6 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
 
     predictors, terms = zip(*each(extensions), strict=True)
     scores = sum(terms[1:], terms[0])
-    layout = views.coordinates
     if layout is None:
         layout = _with_islands(scores, views.by_name["graph"], probes.labeled)
     result = Result(
@@ -82,7 +84,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         _unreached(views, probes.labeled),
         layout,
         held_out,
-        views.layout,
+        features.layout if features else None,
         given_graph=by_edges,
         blended=True,
         radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
@@ -95,17 +97,14 @@ def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callab
     """The task of regressing on each view, those that the labels shape among them."""
     by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
-    if views.standardized is not None:
-        assert isinstance(views.standardized.space, Space)
+    if features := views.features:
+        assert isinstance(features.standardized.space, Space)
         labels = probes.labeled[:most], probes.codes[:most], probes.judged
-        by_name["columns"] = column_view.ColumnView(table, views.standardized.space, *labels)
-        assert views.fullest is not None
-        assert views.coordinates is not None
-        if projection_view.suits(table, probes, views.coordinates):
-            projection = projection_view.ProjectionView(table, views.fullest, probes, most)
-            by_name["projection"] = projection
+        by_name["columns"] = ColumnView(table, features.standardized.space, *labels)
+        if suits_projection(table, probes, features.coordinates):
+            by_name["projection"] = ProjectionView(table, features.fullest, probes, most)
     return {
-        name: partial(ViewFit, view, probes, None if view.spreads else most, table.n)
+        name: partial(ViewFit, view, probes, None if view.is_graph else most, table.n)
         for name, view in by_name.items()
     }
 
@@ -155,9 +154,9 @@ def _by_view(weights: Array, fits: dict[str, ViewFit]) -> dict[str, Array]:
 
 def _unreached(views: Views, labeled: Array) -> Array:
     """The rows that no graph joins to a label. Beside a given graph, the features reach them."""
-    if views.graph_traits is not None and views.layout is not None:
+    if views.graph_traits and views.features:
         return np.arange(0)
-    reached = [view.reached(labeled) for view in views.by_name.values() if view.spreads]
+    reached = [view.reached(labeled) for view in views.by_name.values() if view.is_graph]
     return views.nodes.rows_of(~np.any(reached, axis=0))
 
 

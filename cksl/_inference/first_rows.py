@@ -26,8 +26,9 @@ def first_rows(table: Table, count: int, rng: np.random.Generator) -> Array:
     some = table.take(pool)
     typical = np.argsort(squared_norms(some))[[len(pool) // 2]]  # stands in for the labels
     nodes = Nodes(Table(some), typical, merge=True)
-    rows = build_views(Nodes(nodes.table), rng, graphs=False).coordinates
-    assert rows is not None
+    features = build_views(Nodes(nodes.table), rng, graphs=False).features
+    assert features is not None
+    rows = features.coordinates
     points, gamma = Points.of(rows), 1 / (_WIDTH * 2 * rows.var(axis=0).sum())
     everywhere = np.ones(len(rows), np.float32)
     covering = greedy_cover(points, gamma, 0 * everywhere, everywhere, min(count, len(rows)))

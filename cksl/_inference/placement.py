@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cksl._geometry.scaling import Points
 from cksl._types import Array
 
 # From the first value labels may be of another batch, and from the second they are. Set on the wide
@@ -49,9 +50,8 @@ def _spacing(labeled: Array, unlabeled: Array) -> tuple[float, float]:
 
     ``apart`` is a bounded log-ratio of the medians, and ``avoidance`` is Mann and Whitney's test.
     """
-    points, count = np.concatenate([labeled, unlabeled]), len(labeled)
-    lengths = np.einsum("ij,ij->i", points, points)
-    squares = lengths[:, None] + lengths[:count] - 2 * points @ labeled.T
+    count = len(labeled)
+    squares = Points.of(np.concatenate([labeled, unlabeled])).squares(Points.of(labeled))
     squares[squares < 1e-9] = squares.max() + 1e-9  # a row itself, and its copies
     of_labels, of_rows = np.split(squares.min(axis=1), [count])
     # Where the rows lack some classes, only the labels that they are near set the standard.

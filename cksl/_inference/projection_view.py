@@ -90,7 +90,7 @@ class ProjectionView(View):
         return predictor, self.table.map(predictor, predictor.block, "scores")
 
 
-def suits(table: Table, probes: Probes, coordinates: Array) -> bool:
+def suits_projection(table: Table, probes: Probes, coordinates: Array) -> bool:
     """Whether the view is worth its cost, for rows that have these coordinates in the layout.
 
     Between labels and rows of different batches, the regression would magnify the shift.

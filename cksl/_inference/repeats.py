@@ -47,18 +47,14 @@ def _repeat_radius(points_of: Callable[[Array], Points], labeled: Array, unlabel
     labels = some(labeled, _MOST_COMPARED)
     probes, rank = labels[at_random(len(labels), _PROBES)], min(_MOST_REPEATS, len(labels) // 2)
     # Each probe finds itself first.
-    nearest, past_repeats = np.partition(_squares(probes, labels), (1, rank))[:, (1, rank)].T
-    to_labels = _squares(some(unlabeled, _PROBES), labels).min(axis=1)
+    nearest, past_repeats = np.partition(probes.squares(labels), (1, rank))[:, (1, rank)].T
+    to_labels = some(unlabeled, _PROBES).squares(labels).min(axis=1)
     radius = _CLOSE * float(np.median(to_labels))
     expected = np.mean(to_labels < radius) + _EXCESS
     # Labels of another batch are all nearer to each other than to the rows, and are no repeats.
     if np.mean(nearest < radius) <= expected or np.median(to_labels) > np.median(past_repeats):
         return 0
     # The labels of a small, tight class are close together, but no closer than its other rows.
-    to_rows = _squares(probes, some(unlabeled, _MOST_COMPARED)).min(axis=1)
+    to_rows = probes.squares(some(unlabeled, _MOST_COMPARED)).min(axis=1)
     repeats = nearest < np.minimum(radius, _CLOSE * to_rows)
     return radius if repeats.mean() > expected and repeats.sum() >= _LEAST_REPEATS else 0
-
-
-def _squares(queries: Points, points: Points) -> Array:
-    return np.maximum(queries.norms[:, None] + points.norms - 2 * queries.dots(points), 0)

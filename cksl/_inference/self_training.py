@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from cksl._geometry.predictors import Predictor
 from cksl._geometry.views import kernel
-from cksl._geometry.views.build import Views
+from cksl._geometry.views.build import Features, Views
 from cksl._geometry.views.layout import LayoutPredictor
 from cksl._inference.result import HeldOut
 from cksl._inference.selector import soft_hits
@@ -36,9 +36,8 @@ class Discriminant:
     Its own scores there, ``sample``, have mean 0 and about the blend's size.
     """
 
-    def __init__(self, views: Views, rows: Array, blend: Array) -> None:
-        assert views.layout is not None
-        self.views, self.layout, self.blend, self.size = views, views.layout, blend, _size(blend)
+    def __init__(self, views: Views, features: Features, rows: Array, blend: Array) -> None:
+        self.views, self.features, self.blend, self.size = views, features, blend, _size(blend)
         z = self._coordinates(rows).astype(np.float64)
         z -= (mean := z.mean(axis=0))
         memberships = softmax(SHARPNESS / self.size * blend.astype(np.float64))
@@ -65,7 +64,7 @@ class Discriminant:
         gains = ours - theirs  # flattered, since each label has shaped the predictions around it
         lead = float(gains.sum()) / math.sqrt(gains @ gains + 1)  # in standard errors
         kernels = sum(w for name, w in weights.items() if name.endswith(_KERNELS))
-        components = self.layout.spaces[-1]
+        components = self.features.layout.spaces[-1]
         return {
             "advantage": math.asinh(lead),
             "kernels": math.log(kernels + 0.03) + 1,
@@ -80,11 +79,10 @@ class Discriminant:
         scores = self._coordinates(slice(None)) @ slopes + offset
         if views.interpolate is not None:
             return views.interpolate(scores), scores
-        return LayoutPredictor(self.layout, slopes, offset), scores[nodes.rows()]
+        return LayoutPredictor(self.features.layout, slopes, offset), scores[nodes.rows()]
 
     def _coordinates(self, rows: Array | slice) -> Array:
-        own, smoothed = self.views.coordinates, self.views.smoothed
-        assert own is not None
+        own, smoothed = self.features.coordinates, self.views.smoothed
         return own[rows] if smoothed is None else np.hstack([own[rows], smoothed[rows]])
 
 

@@ -26,7 +26,7 @@ def suggest(layout: Array, probabilities: Array, labeled: Array, count: int) -> 
     rows = np.clip(rows / (np.median(abs(rows)) or 1), -1e6, 1e6).astype(np.float32)
     points = Points.of(rows)
     own, labels = points[: len(pool)], points[len(pool) :]
-    squares = np.maximum(own.norms + (labels.norms - 2 * own.dots(labels)).min(axis=1), 0)
+    squares = own.squares(labels).min(axis=1)
     gamma = 1 / (_WIDTH * float(np.median(squares) or squares.mean() or 1))
 
     doubt = _doubt(probabilities[pool]).astype(np.float32)

@@ -63,10 +63,10 @@ class Merits:
         traits = {
             **size_traits(len(codes), k, views.nodes.table.p),
             "rows": math.log(min(max(len(views.nodes), 500), 10_000) / 1500) / 2,
-            "narrow": 2 / max(views.dimensions, 2),
+            "narrow": 2 / max(views.features.dimensions, 2) if views.features else 0,
             "tied": tied(tie_rate(probes.sample)),
             "untested": float(not usable.any()),
-            "bare": float(views.layout is None),
+            "bare": float(views.features is None),
             **(views.graph_traits or {}),
         }
         return cls(

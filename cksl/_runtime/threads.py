@@ -25,7 +25,7 @@ from cksl._runtime import blas, progress
 from cksl._runtime.team import Job, Team
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _THREADED_ORDER = 600  # on a smaller matrix, waking the threads of BLAS costs more than they save
 _EVEN_SHARES = 8  # past this many slices, one more or less for a thread matters little
@@ -137,11 +137,11 @@ def even_spans(n: int, size: int) -> list[slice]:
 
 
 def parallel_map(
-    function: Callable[[Item], Result],
+    function: Callable[[Item], Output],
     items: Sequence[Item],
     stage: str | None = None,
     quick: bool = False,
-) -> list[Result]:
+) -> list[Output]:
     """Apply ``function`` to the items on all threads, naming the work ``stage`` on the bar.
 
     The calling thread works too, so Ctrl-C acts between items and nested calls cannot deadlock.

@@ -26,7 +26,7 @@ class View(ABC):
     """Covariances between the nodes, one for each of the view's filters."""
 
     max_sources = 1024  # a regression on this many takes a few hundredths of a second
-    spreads = False  # along edges: any number of nodes cost the same, and some may not be reached
+    is_graph = False  # then any number of nodes cost the same, and some may not be reached
 
     def reached(self, nodes: Array) -> Array:
         """Whether a path joins each node to one of these, in a view that ``spreads``."""

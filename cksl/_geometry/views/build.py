@@ -54,27 +54,32 @@ _Found = tuple[dict[str, View], bool]  # some views, and whether their neighbors
 
 
 @dataclass(frozen=True)
-class Views:
-    """All that ``AutoClassifier`` knows before it sees y. A bare graph has no layout."""
+class Features:
+    """The components that the views of a table start from, and every row's place in the layout."""
 
-    nodes: Nodes
-    by_name: dict[str, View]
-    seed: int  # for the samples of a fit, so that a warm one draws as a cold one does
-    standardized: Components | None = None
-    fullest: Components | None = None  # the components that lose the least of the rows
-    layout: Layout | None = None
-    coordinates: Array | None = None  # of every row, in the layout
-    graph_traits: dict[str, float] | None = None  # if a graph was given
-    smoothed: Array | None = None  # the directions of the coordinates, averaged along its edges
-    interpolate: Callable[[Array], Predictor] | None = None  # from such nodes' scores to new rows
+    standardized: Components
+    fullest: Components  # the components that lose the least of the rows
+    layout: Layout
+    coordinates: Array
 
     @property
     def dimensions(self) -> float:
         """How many of the standardized components it takes to hold nearly all their variance."""
-        if self.standardized is None:
-            return math.inf
         variances = self.standardized.variances
         return float(np.sum(variances / (variances + 0.01 * variances[0])))
+
+
+@dataclass(frozen=True)
+class Views:
+    """All that ``AutoClassifier`` knows before it sees y. A bare graph has no ``features``."""
+
+    nodes: Nodes
+    by_name: dict[str, View]
+    seed: int  # for the samples of a fit, so that a warm one draws as a cold one does
+    features: Features | None = None
+    graph_traits: dict[str, float] | None = None  # if a graph was given
+    smoothed: Array | None = None  # the directions of the coordinates, averaged along its edges
+    interpolate: Callable[[Array], Predictor] | None = None  # from such nodes' scores to new rows
 
 
 @dataclass(frozen=True)
@@ -154,10 +159,8 @@ def _in_precision(
     reduced = [standardized.points, plain.points]
     layout = Layout.fitted([standardized.components, plain.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)
-    views = Views(
-        nodes, by_name, seed, standardized.components, fullest.components, layout, coordinates
-    )
-    return views, all(precise for _, precise in found)
+    features = Features(standardized.components, fullest.components, layout, coordinates)
+    return Views(nodes, by_name, seed, features), all(precise for _, precise in found)
 
 
 def smoothed_kernel(table: Table, rng: Generator) -> KernelView:

@@ -27,7 +27,7 @@ def without_bursts(points: Points) -> Array:
     if len(points) < 3 * _LEAST_BURSTS:
         return every
     probes = points[at_random(len(points), _PROBES)]
-    squares = probes.norms[:, None] + points.norms - 2 * probes.dots(points)
+    squares = probes.squares(points)
     nearest = np.sort(np.partition(squares, _LONGEST)[:, : _LONGEST + 1])[:, 1:]  # but itself
     steps = _steps(np.maximum(nearest, 1e-6 * probes.norms[:, None]))
     # In d dimensions, chance makes the m-th step exponential with mean 1 / (d m).

@@ -42,7 +42,7 @@ class GraphView(View):
     ``hubs`` has very unequal degrees, as users' own graphs do.
     """
 
-    spreads = True
+    is_graph = True
 
     def __init__(
         self,

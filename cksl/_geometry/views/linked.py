@@ -55,19 +55,18 @@ def graph_views(nodes: Nodes, edges: Any, rng: np.random.Generator) -> Views:
 def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views:
     """The views of all the rows. Those of the features alone are built on the ``distinct`` rows."""
     costly = len(distinct) > MOST_SEARCHED and distinct.table.p > PLAIN_AXES
-    features = build_views(distinct, rng, graphs=not costly)
-    assert features.layout is not None
-    assert features.coordinates is not None
-    own = features.coordinates
+    unlinked = build_views(distinct, rng, graphs=not costly)
+    assert unlinked.features is not None
+    layout, own = unlinked.features.layout, unlinked.features.coordinates
     points = Points.of(own)
     k = min(NEW_ROW_NEIGHBORS, len(own))
-    interpolate = partial(NeighborPredictor, LayoutPoints(features.layout), points, k=k)
+    interpolate = partial(NeighborPredictor, LayoutPoints(layout), points, k=k)
 
     # An outlier has no node. It is never a source, and as a probe any node can stand in.
     stand_ins = np.maximum(distinct.of(), 0)
     by_name: dict[str, View] = {
         name: PooledView(view, len(stand_ins), stand_ins.take, distinct.to_rows)
-        for name, view in features.by_name.items()
+        for name, view in unlinked.by_name.items()
     }
     own = own - own.mean(axis=0)
     graph, looped = Graph(edges), _with_loops(edges)
@@ -79,7 +78,7 @@ def linked_views(distinct: Nodes, edges: Any, rng: np.random.Generator) -> Views
     if np.ptp(means, axis=0).any():
         by_name["neighbors"] = _Derived(means, interpolate, rng)
     return replace(
-        features,
+        unlinked,
         nodes=Nodes(distinct.whole),
         by_name=by_name,
         graph_traits=traits | homophily(graph, own),

@@ -31,7 +31,7 @@ class PooledView(View):
         spread: Callable[[Array, Predictor], Array],
     ) -> None:
         self.view, self.n, self.stand_ins, self.spread = view, n, stand_ins, spread
-        self.max_sources, self.spreads = view.max_sources, view.spreads
+        self.max_sources, self.is_graph = view.max_sources, view.is_graph
 
     def _pooled(self, sources: Any) -> Any:
         entries = sources.tocoo()

@@ -79,7 +79,7 @@ def diagonalize(
         return _lapack.eigh(vectors), vectors.T
 
 
-def eigh(operator: Operator, b: Array, buffer: Array | None = None) -> Array | None:
-    """By eigenvectors."""
+def by_eigenvectors(operator: Operator, b: Array, buffer: Array | None = None) -> Array | None:
+    """Solve in the basis of the eigenvectors. None if an eigenvalue is 0."""
     values, vectors = diagonalize(operator, buffer)
     return vectors @ (vectors.T @ b / values[:, None]) if values.all() else None

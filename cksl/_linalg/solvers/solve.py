@@ -102,7 +102,7 @@ def _factor(system: System, b: Array, solver: str, buffer: Array | None) -> tupl
         system.power  # noqa: B018  (computed once, before the threads ask for its panels)
     sides = np.hstack(blocks)
     if solver == "eigh":
-        h = direct.eigh(system, sides, buffer)
+        h = direct.by_eigenvectors(system, sides, buffer)
     elif solver == "cholesky":
         if (h := direct.cholesky(system, sides, buffer)) is None:
             raise np.linalg.LinAlgError(
