@@ -118,7 +118,8 @@ def test_held_out_scores_are_those_of_refitting_with_an_intercept():
     rng, codes = np.random.default_rng(0), np.repeat([0, 1, 2], 3)
     Z = rng.standard_normal((40, 5))
     C, Y = Z @ Z[:9].T, np.eye(3)[codes]
-    found = regress(Covariance(C[:9], C, 0.3), Groups.deal(np.arange(9), codes, 99, 40), judged=9)
+    groups, twins = Groups.deal(np.arange(9), codes, 99, 40), np.array([1, 4, 8])
+    found = regress(Covariance(C[:9], C, 0.3), groups, judged=9, twins=(twins,))
     noise = 0.3 * (C[:9].diagonal().mean() - C[:9].mean())
 
     def centered_scores(known):
@@ -133,7 +134,7 @@ def test_held_out_scores_are_those_of_refitting_with_an_intercept():
     assert_allclose(found.sample, sample / scale, atol=1e-10)
     assert_allclose(C[9:] @ found.weights + found.offset, found.sample, atol=1e-10)
     for i in range(9):
-        expected = centered_scores(np.delete(np.arange(9), i))[i] / scale
+        expected = centered_scores(np.delete(np.arange(9), twins if i in twins else i))[i] / scale
         assert_allclose(found.held_out[i], expected, atol=1e-10)
 
 

@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import cksl
 from cksl import AutoClassifier, CenteredKernelClassifier
 from cksl._geometry.adjacency import read_adjacency
 from cksl._geometry.views import linked
@@ -404,3 +405,33 @@ def test_a_graph_that_tells_only_the_side_does_not_swap_the_classes_on_it():
     model = AutoClassifier().fit(X, np.where(np.arange(2000) < 200, truth, -1), graph=graph)
     assert np.mean((model.transduction_ == truth)[200:]) > 0.49
     assert not model.confident(0.95).any()
+
+
+@pytest.mark.parametrize("form", [np.array, np.sign], ids=["numbers", "few distinct rows"])
+def test_new_rows_are_no_surer_than_their_features_allow(form):
+    X, y, graph, _ = network(n=900, clarity=1, faithful=0.9, labels=30)
+    new, _, _, truth = network(n=1500, clarity=1, seed=1)
+    X, new = form(X[:, :4]), form(new[:, :4])
+    model = AutoClassifier().fit(X, y, graph=graph)
+    assert model.label_distributions_.max(axis=1).mean() > 0.9
+    probabilities = model.predict_proba(new)
+    accuracy = np.mean(probabilities.argmax(axis=1) == truth)
+    assert accuracy > 0.5
+    assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
+    assert model.confident(0.95, new).mean() < 0.02
+
+
+@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
+def test_a_new_row_without_a_path_to_a_label_is_not_accepted(cls):
+    rng, truth = np.random.default_rng(0), (np.arange(600) % 8 == 0).astype(int)
+    graph = edges(truth, 0.9, rng, degree=10)
+    y = np.where(np.arange(600) < 100, truth, -1)
+    model = cls(kernel="precomputed").fit(graph + graph.T, y)
+    accepted = model.confident(0.9, sparse.vstack([graph + graph.T, sparse.csr_array((20, 600))]))
+    assert accepted[:600].mean() > 0.9
+    assert not accepted[600:].any()
+
+
+def test_affinities_without_an_edge_are_refused():
+    with pytest.raises(ValueError, match="no edges"):
+        cksl.CenteredKernelClassifier("precomputed").fit(sparse.csr_array((4, 4)), [0, 1, -1, -1])

@@ -285,6 +285,11 @@ def test_alpha_on_an_eigenvalue_is_an_error(solver):
         )
 
 
+def test_qlds_can_be_factored():
+    factored, iterated = (cksl.QLDSClassifier(solver=own) for own in ("cholesky", "iterative"))
+    assert_allclose(factored.fit(X, Y).scores_, iterated.fit(X, Y).scores_, atol=1e-6)
+
+
 def test_only_cholesky_refuses_an_indefinite_system():
     with pytest.raises(np.linalg.LinAlgError, match="indefinite"):
         cksl.CenteredKernelClassifier(alpha=0.5, solver="cholesky").fit(X, Y)

@@ -229,6 +229,11 @@ def test_the_shares_interval_allows_for_a_rare_class_behind_equal_counts():
     assert sum(covered) >= 8
 
 
+def test_many_labels_on_a_graph_vouch_for_a_high_level():
+    X, y, _ = blobs((600, 600), labels=300, distance=10)
+    assert cksl.CenteredKernelClassifier("knn").fit(X, y).confident(0.99).sum() > 500
+
+
 def test_known_shares_have_a_narrower_interval():
     X, y, _ = blobs((400, 400), labels=5, distance=2)
     guessed, known = (AutoClassifier(class_prior=own).fit(X, y) for own in (None, [1, 1]))

@@ -234,3 +234,10 @@ def test_one_common_value_among_unique_texts_tells_the_class():
     with pytest.warns(UserWarning, match="rare values"):
         found = AutoClassifier().fit_predict(table, np.where(np.arange(N) < 20, guest, -1))
     assert_array_equal(found, guest)
+
+
+def test_answers_that_have_become_booleans_keep_their_levels():
+    answers = np.where(np.arange(N) % 10 == 9, "maybe", np.where(TRUTH, "TRUE", "FALSE"))
+    first, later = (pd.read_csv(file(answers, rows)) for rows in (slice(None), slice(8)))
+    assert later.c.dtype == bool
+    assert_array_equal(AutoClassifier().fit(first, Y).predict(later), TRUTH[:8])

@@ -34,6 +34,15 @@ def test_names_match_as_numbers_or_as_text(graph):
     assert_array_equal(found.scores_, expected.scores_)
 
 
+def test_one_name_that_differs_does_not_match_the_rest_by_position():
+    renamed = {IDS[0]: 7}
+    with pytest.raises(ValueError, match=f"no node named {IDS[0]}"):
+        cksl.AutoClassifier().fit(X, Y, graph=SORTED.rename(index=renamed, columns=renamed))
+    in_order = SORTED.loc[IDS, IDS].rename(index=renamed, columns=renamed)
+    found, expected = (cksl.AutoClassifier().fit(X, Y, graph=own) for own in (in_order, EDGES))
+    assert_array_equal(found.scores_, expected.scores_)
+
+
 def test_cross_validation_matches_the_names_too():
     model = cksl.AutoClassifier()
     found, expected = (cross_val_predict(model, None, Y, graph=own) for own in (SORTED, EDGES))

@@ -13,7 +13,8 @@ from cksl._inference.repeats import first_repeats
 def repeats_among(labeled, unlabeled, codes=None):
     points, count = Points.of(np.r_[labeled, unlabeled]), len(labeled)
     codes = np.zeros(count, int) if codes is None else codes
-    return first_repeats(points.__getitem__, np.arange(count), codes, np.arange(count, len(points)))
+    nodes = np.arange(len(points))
+    return first_repeats(points.__getitem__, nodes[:count], codes, nodes[count:])[0]
 
 
 @pytest.mark.parametrize("times", [2, 5])
@@ -29,6 +30,18 @@ def test_repeat_measurements_do_not_raise_the_estimate(cls, times):
         estimates.append(model.estimate_accuracy()[0])
         assert not model.confident(0.95).any()
     assert np.mean(estimates) < 0.75  # where repeats would make it 0.9
+
+
+def test_a_subject_before_and_after_does_not_vouch_for_itself():
+    truth, excess = np.repeat([0, 1], 600), []
+    for rng in np.random.default_rng(0).spawn(6):
+        X = np.tile(rng.normal(size=(600, 20)), (2, 1)) + 0.1 * rng.normal(size=(1200, 20))
+        X[:, 0] += truth
+        y = np.where(np.arange(1200) % 600 < 20, truth, -1)
+        model = cksl.AutoClassifier().fit(X, y)
+        excess.append(model.estimate_accuracy()[0] - model.score(X[y < 0], truth[y < 0]))
+        assert model.confident(0.95).mean() < 0.05
+    assert np.mean(excess) < 0.12
 
 
 def test_repeats_do_not_pass_for_clumps():

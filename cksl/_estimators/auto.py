@@ -14,8 +14,11 @@ from cksl._geometry.encoding import Encoding, fit_encoding
 from cksl._geometry.nodes import Nodes
 from cksl._geometry.views.build import Views, build_views
 from cksl._geometry.views.linked import graph_views, linked_views
+from cksl._inference.decision import Decision
 from cksl._inference.ensemble import fit_ensemble
+from cksl._inference.new_rows import without_edges
 from cksl._inference.result import Result
+from cksl._inference.score_sample import ScoreSample
 from cksl._input.labels import Labels
 from cksl._input.parameters import read_generator
 from cksl._input.sheet import read_sheet
@@ -173,6 +176,11 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
     def _learn(self, views: Views, labels: Labels) -> Result:
         result, self.view_weights_ = fit_ensemble(views, labels)
         return result
+
+    def _decide(self, sample: ScoreSample, prior: Array | None, result: Result) -> Decision:
+        decision = super()._decide(sample, prior, result)
+        self._predictor = without_edges(result, decision)
+        return decision
 
 
 def _read_edges(graph: Any, X: Any, y: Any) -> Any:

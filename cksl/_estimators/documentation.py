@@ -24,7 +24,8 @@ random_state : int, generator or None
     Draws the landmarks.""",
     "solver": """\
 solver : {"auto", "cholesky", "eigh", "iterative"}
-    "auto" takes the fastest that can solve the system.""",
+    "auto" takes the fastest that can solve the system. For QLDS, whose system is indefinite,
+    "cholesky" is LDLᵀ.""",
     "iteration": """\
 tol : float or "auto"
     The relative residual at which iteration stops; "auto" is 1e-9, or 1e-5 in float32. With

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import get_tags
 
 from cksl._estimators.base import Classifier
 from cksl._geometry.predictors import Predictor
@@ -142,6 +143,8 @@ class EstimatesAccuracy(Classifier):
                 of_rows = partial(_confidence_of, self._decision, review.decision, score)
                 confidence = np.asarray(table.map(of_rows, score.block))
             mask = np.ones(len(confidence), bool) & (np.asarray(self._remoteness(table)) == 0)
+            if table is not None and get_tags(self).input_tags.pairwise:
+                mask &= table.map(partial(_is_reached, self._predictor), self._predictor.block)
         if X is None:
             mask[self._labeled] = False
             if self._guesses:
@@ -182,6 +185,11 @@ def _predictions(weighted: Decision, plain: Decision, scores: Array) -> tuple[Ar
 # These go to Dask's workers, where a closure would take the whole model with it.
 def _confidence_of(weighted: Decision, plain: Decision, score: Predictor, rows: Rows) -> Array:
     return _predictions(weighted, plain, score(rows))[1]
+
+
+def _is_reached(score: Predictor, affinities: Rows) -> Array:
+    """Whether each row scores other than one that has no affinity to any node."""
+    return np.asarray((score(affinities) != score(0 * affinities[:1])).any(axis=1))
 
 
 def _novelty_of(novelty: Novelty, place: Predictor, score: Predictor, rows: Rows) -> Array:

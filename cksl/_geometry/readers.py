@@ -131,10 +131,12 @@ class Category:
     def read(self, cells: Cells) -> Array:
         """Each row's level, or -1 where it has none. A rare "PARIS" joins a common "Paris"."""
         allowed = ("text", "categories", "numbers") if self.numeric else ("text", "categories")
-        if cells.kind not in allowed and not cells.missing.all():
-            _refuse_change(cells, "categories")
         exact = {level: code for code, level in enumerate(self.levels)}
         folded = {level.casefold(): code for level, code in exact.items()}
+        # A later file in which every answer is "True" or "False" is read as booleans.
+        spelled = cells.kind == "booleans" and not folded.keys().isdisjoint(("true", "false"))
+        if cells.kind not in allowed and not (spelled or cells.missing.all()):
+            _refuse_change(cells, "categories")
         other = len(self.levels) if self.others else -1
         if cells.kind == "numbers":
             folded = self._by_value(cells)

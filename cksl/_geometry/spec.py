@@ -67,7 +67,7 @@ class KernelSpec:
         linear = self.kernel in LINEAR_KERNELS and rank in ("auto", None)
         exact = rank is None or (rank == "auto" and not rest and _exact_is_quick(table))
         if self.pairwise or self.kernel in _GRAPHS or (exact and not linear):
-            return self._refusing_distances(self.build_pairwise(nodes))
+            return self._checked(self.build_pairwise(nodes))
         kernel, shared = self._fit_kernel(nodes)
         n = table.n + (rest.n if rest else 0)
         if self.kernel == "linear":  # whose unit is per row
@@ -110,7 +110,9 @@ class KernelSpec:
                 "or an integer rank."
             )
 
-    def _refusing_distances(self, geometry: Pairwise) -> Pairwise:
+    def _checked(self, geometry: Pairwise) -> Pairwise:
+        if geometry.matrix.is_graph and not geometry.matrix.degrees().any():
+            raise ValueError("X has no edges, so there is nothing to learn from.")
         if self.takes_rows_as_given and are_distances(geometry.matrix):
             raise ValueError(
                 f"kernel={self.kernel!r} must give affinities, which are high for similar rows, "

@@ -40,7 +40,7 @@ class ViewFit:
             probes.labeled[:most], probes.codes[:most], view.max_sources, n, probes.coordinates
         )
         covariances = view.covariances(groups.averaging, probes.nodes, groups.codes[-1] + 1)
-        fit = partial(regress, groups=groups, judged=probes.judged)
+        fit = partial(regress, groups=groups, judged=probes.judged, twins=probes.twins)
         fitted = parallel_map(fit, [*covariances.values()])
         self.view, self.sources = view, groups.averaging
         self.candidates = dict(zip(covariances, fitted, strict=True))
@@ -53,7 +53,9 @@ class ViewFit:
         return self.view.extend(self.sources, weights, offset)
 
 
-def regress(covariance: Covariance, groups: Groups, judged: int) -> Candidate:
+def regress(
+    covariance: Covariance, groups: Groups, judged: int, twins: tuple[Array, ...] = ()
+) -> Candidate:
     """The candidate of a covariance whose probes are the first ``judged`` labels, then a sample."""
     own = covariance.among_sources
     prior = own.diagonal().mean(dtype=np.float64)
@@ -71,5 +73,9 @@ def regress(covariance: Covariance, groups: Groups, judged: int) -> Candidate:
     scores, member = centered @ weights.astype(centered.dtype), groups.member[:judged]
     leverage = np.einsum("ij,ij->i", centered[:judged], inverse[member].astype(centered.dtype))
     held_out, sample = scores[:judged] - leverage[:, None] * residuals[member], scores[judged:]
+    for labels in twins:
+        rows, out = labels[labels < judged], groups.member[labels[labels < len(groups.member)]]
+        lost = np.linalg.lstsq(inverse[np.ix_(out, out)], weights[out], None)[0]
+        held_out[rows] = scores[rows] - centered[rows] @ inverse[:, out] @ lost
     scale = 1 / max(np.sqrt(np.vdot(sample, sample) / sample.size), _FAINTEST)
     return Candidate(scale * weights, -scale * (mean @ weights), scale * sample, scale * held_out)

@@ -22,7 +22,7 @@ from cksl._runtime.rows import hash_rows
 from cksl._runtime.sampling import evenly
 from cksl._types import Array
 
-_MOST_SOLVED = 64  # each costs a column of every product
+_MOST_SOLVED, _MOST_ON_GRAPH = 64, 256  # each costs a column of every product
 _MOST_INVERTED = 1024  # inverting this many takes a few hundredths of a second
 _CHECKED = 8  # a product with so few columns costs little more than reading the matrix
 _ALLOWED_ERROR = 0.05  # of an approximate held-out score, beside the spread of those scores
@@ -71,9 +71,12 @@ def hold_out(
 
     chosen = sample(_MOST_INVERTED)
     if system.is_graph or len(chosen) <= 2 * _CHECKED or (values := approximate(chosen)) is None:
-        values = solved(chosen := sample(_MOST_SOLVED))
+        # Many labels pin a graph down, so that its solves take fewer steps.
+        more = min(count // 4, _MOST_ON_GRAPH) if system.is_graph else 0
+        values = solved(chosen := sample(max(more, _MOST_SOLVED)))
     values = problem.geometry.to_scores(values, problem.nodes[chosen])
-    usable = np.bincount(codes[firsts], minlength=scores.shape[1])[codes[chosen]] > 1
+    groups_by_class = np.bincount(np.unique([groups, codes], axis=1)[1])
+    usable = groups_by_class[codes[chosen]] > 1
     return HeldOut(values[usable], codes[chosen][usable], problem.rows[chosen][usable])
 
 
@@ -85,7 +88,7 @@ def solved_response(problem: Problem, system: System, chosen: Array, tol: float 
 
 
 def _copies(problem: Problem, codes: Array) -> Array:
-    """A number for each labeled node, which copies of a row share, and repeats."""
+    """A number for each labeled node, which copies of a row share, and repeats and twins."""
     nodes, order = problem.geometry.nodes, np.argsort(problem.nodes)
     table = nodes.table.only(problem.nodes[order])
     originals = order[find_originals(table, table.map(hash_rows))][np.argsort(order)]
@@ -94,4 +97,4 @@ def _copies(problem: Problem, codes: Array) -> Array:
     distinct, copy_of = np.unique(originals, return_inverse=True)
     points_of = partial(nodes.table.take, then=nodes.summary.scaler())
     unlabeled = np.delete(np.arange(len(nodes)), problem.nodes)
-    return first_repeats(points_of, problem.nodes[distinct], codes[distinct], unlabeled)[copy_of]
+    return first_repeats(points_of, problem.nodes[distinct], codes[distinct], unlabeled)[1][copy_of]

@@ -29,6 +29,7 @@ class Probes:
     sample_rows: Array
     coordinates: Array | None = None  # of the labels, if the rows have a layout
     repeats: Array | None = None  # positions of the labels that a repeat stands for
+    twins: tuple[Array, ...] = ()  # groups of the labels here, which are held out together
 
     @property
     def judged(self) -> int:
@@ -65,22 +66,25 @@ def pick_probes(
     # its labels are independent. Labels beyond that number are duplicates of one record.
     by_chance = np.bincount(node_of[others], minlength=n) * (len(labeled) / max(len(others), 1))
     kept, leaders = _independent(labeled, codes, 1 + _SURPLUS * by_chance)
-    repeats = None
+    repeats, subject = None, np.arange(len(codes))
     if coordinates is not None:
 
         def points_of(some: Array) -> Points:
             return Points.of(coordinates[nodes.table.original(some)])
 
         distinct, unlabeled = np.unique(leaders), np.delete(np.arange(n), labeled)
-        first = distinct[first_repeats(points_of, labeled[distinct], codes[distinct], unlabeled)]
-        stays = np.isin(leaders, first)
+        first, of_any = first_repeats(points_of, labeled[distinct], codes[distinct], unlabeled)
+        subject[distinct], stays = distinct[of_any], np.isin(leaders, distinct[first])
         kept, repeats = kept[stays], kept[~stays]
     order = kept[fair_order(codes[kept], rng)]
     population = others if 4 * len(others) > max(len(inliers), 40) else inliers
     sample = population[at_random(len(population), _SAMPLE_ROWS, rng)]
     known = labeled[order], codes[order], labels.rows[order]
     places = None if coordinates is None else coordinates[labels.rows[order]]
-    return Probes(*known, node_of[sample], sample, places, repeats)
+    subject = subject[order]
+    shared = np.intersect1d(np.flatnonzero(np.bincount(subject) > 1), subject[:_JUDGED_LABELS])
+    twins = tuple(np.flatnonzero(subject == own) for own in shared)
+    return Probes(*known, node_of[sample], sample, places, repeats, twins)
 
 
 def _independent(nodes: Array, codes: Array, most: Array) -> tuple[Array, Array]:

@@ -60,7 +60,8 @@ class ProjectionView(View):
     def __init__(self, table: Table, components: Components, probes: Probes, most: int) -> None:
         z = table.take(probes.labeled[:most], components.coordinates)
         variances, dtype = components.variances.astype(np.float64), components.axes.dtype
-        slopes, left_out = ridge_regression(z.astype(np.float64), probes.codes[:most], variances)
+        labels = z.astype(np.float64), probes.codes[:most]
+        slopes, left_out = ridge_regression(*labels, variances, probes.twins)
         spreads = variances @ np.square(slopes) + 1e-12
         mean, spreads = (own.astype(dtype) for own in (components.last.center @ slopes, spreads))
         last = soft_normalizer(mean, spreads, keep_lengths=True)
@@ -105,8 +106,10 @@ def suits_projection(table: Table, probes: Probes, coordinates: Array) -> bool:
     return Placement.of(labeled, codes[:_COMPARED], coordinates[others]).another_batch < 0.5
 
 
-def ridge_regression(z: Array, codes: Array, variances: Array) -> tuple[Array, Array]:
-    """The slopes of the one-hot labels on z, and z · slopes if each label's own were hidden.
+def ridge_regression(
+    z: Array, codes: Array, variances: Array, twins: tuple[Array, ...] = ()
+) -> tuple[Array, Array]:
+    """The slopes of the one-hot labels on z, and z · slopes without each label and its twins.
 
     The ridge is that with the highest marginal likelihood. So is the choice between z as it is and
     z whitened, by the ``variances`` that its columns have among all the rows.
@@ -127,6 +130,11 @@ def ridge_regression(z: Array, codes: Array, variances: Array) -> tuple[Array, A
     whitening = (variances + _FLOOR * variances.min() + 1e-7 * variances.max()) ** -0.5
     root = min(map(fitted, (np.ones_like(variances), whitening)), key=lambda fit: fit[0])[1]
     slopes = root @ (root.T @ (centered.T @ targets))
-    leverage = np.square(centered @ root).sum(axis=1, keepdims=True)
-    residuals = (targets - centered @ slopes) / np.maximum(1 - 1 / n - leverage, 1e-6)
-    return slopes, z @ slopes - leverage * residuals
+    whitened, residuals = centered @ root, targets - centered @ slopes
+    leverage = np.square(whitened).sum(axis=1, keepdims=True)
+    lost = leverage * residuals / np.maximum(1 - 1 / n - leverage, 1e-6)
+    for own in (labels[labels < n] for labels in twins):
+        block = whitened[own] @ whitened[own].T
+        others = np.eye(len(own)) - 1 / n - block
+        lost[own] = block @ np.linalg.lstsq(others, residuals[own], None)[0]
+    return slopes, z @ slopes - lost

@@ -1,7 +1,9 @@
 """Find labels that are repeats: nearly the same row, such as two measurements of one subject.
 
 A label that is held out beside its repeat is predicted by it, as no unlabeled row can be. So where
-labels have repeats far more often than unlabeled rows have labeled ones, they count as one label.
+labels have repeats far more often than unlabeled rows have labeled ones, those of one class count
+as one label. *Twins* are repeats of different classes, such as a subject before and after a
+treatment. Each tells what the other would be without it, so they are held out together.
 """
 
 from collections.abc import Callable
@@ -22,20 +24,24 @@ _MOST_REPEATS = 32  # of one label; a larger group is a cluster
 
 def first_repeats(
     points_of: Callable[[Array], Points], labeled: Array, codes: Array, unlabeled: Array
-) -> Array:
-    """For each of the ``labeled`` nodes, the position of the first of its repeats in its class."""
-    first = np.arange(len(labeled))
+) -> tuple[Array, Array]:
+    """For each ``labeled`` node, the position of its first repeat: in its class, and in any."""
+    own = np.arange(len(labeled))
     if min(len(labeled), len(unlabeled)) < _LEAST_REPEATS:
-        return first
+        return own, own
     if not (radius := _repeat_radius(points_of, labeled, unlabeled)):
-        return first
+        return own, own
     search = Neighbors(points_of(labeled))
     squares, others = search.among_themselves(min(_MOST_REPEATS, len(labeled) - 1))
-    repeats = (squares < radius) & (codes[others] == codes[:, None])
-    first = np.minimum(first, np.where(repeats, others, first[:, None]).min(axis=1))
-    while (first[first] != first).any():
-        first = first[first]
-    return first
+
+    def first_among(repeats: Array) -> Array:
+        first = np.minimum(own, np.where(repeats, others, own[:, None]).min(axis=1))
+        while (first[first] != first).any():
+            first = first[first]
+        return first
+
+    near = squares < radius
+    return first_among(near & (codes[others] == codes[:, None])), first_among(near)
 
 
 def _repeat_radius(points_of: Callable[[Array], Points], labeled: Array, unlabeled: Array) -> float:

@@ -4,6 +4,7 @@ The names 7, 7.0 and "7" are the same: a CSV reader makes numbers of the rows' n
 """
 
 import re
+from operator import eq
 from typing import Any
 
 
@@ -13,7 +14,11 @@ def in_order(frame: Any, *beside: Any) -> Any:
         return frame
     rows, columns = _names(frame.index), _names(frame.columns)
     indexes = [_names(own.index) for own in beside if hasattr(own, "iloc")]
-    order = next(([*own] for own in indexes if own.keys() == rows.keys()), [*rows])
+    order = next(([*own] for own in indexes if own.keys() == rows.keys()), None)
+    if order is None:
+        order = [*rows]
+        for own in indexes:
+            _refuse_near_match([*own], order)
     # A frame that was made from an array has positions for names, which may mean either.
     if [*rows] == [*range(len(rows))] != order:
         raise ValueError(
@@ -21,6 +26,19 @@ def in_order(frame: Any, *beside: Any) -> Any:
             "match them by index, or graph.to_numpy() to match them by position."
         )
     return frame.iloc[[rows[name] for name in order], [columns[name] for name in order]]
+
+
+def _refuse_near_match(index: list[Any], nodes: list[Any]) -> None:
+    """Names that mostly agree, in another order, were meant to be matched."""
+    if [*range(len(nodes))] in (index, nodes):  # positions, which name nothing
+        return
+    lacking, in_place = set(index) - set(nodes), sum(map(eq, index, nodes))
+    if 2 * len(lacking) < len(index) and 2 * in_place < len(index) and lacking:
+        raise ValueError(
+            f"graph has no node named {next(name for name in index if name in lacking)!r}, and "
+            f"lacks {len(lacking)} of the names in the index of X or y. Make the names agree, or "
+            "pass graph.to_numpy() to match them by position."
+        )
 
 
 def check_same_order(frame: Any) -> None:

@@ -103,7 +103,7 @@ def _factor(system: System, b: Array, solver: str, buffer: Array | None) -> tupl
     sides = np.hstack(blocks)
     if solver == "eigh":
         h = direct.by_eigenvectors(system, sides, buffer)
-    elif solver == "cholesky":
+    elif solver == "cholesky" and system.e[0] >= 0:  # QLDS's is indefinite by design
         if (h := direct.cholesky(system, sides, buffer)) is None:
             raise np.linalg.LinAlgError(
                 "The system is indefinite or singular, so solver='cholesky' cannot solve it. "
