@@ -131,3 +131,15 @@ def test_the_interval_holds_the_accuracy_in_clear_but_impure_clusters(pure, most
     model = cksl.AutoClassifier().fit(X, y)
     estimate, low, _ = model.estimate_accuracy()
     assert low <= np.mean((model.transduction_ == truth)[y < 0]) <= estimate <= most
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_tail_of_classes_leaves_some_without_a_label(seed):
+    rng, shares = np.random.default_rng(seed), 1 / np.arange(1, 51)
+    truth = rng.choice(50, 1200, p=shares / shares.sum())
+    X = 1.5 * rng.normal(size=(50, 20))[truth] + rng.normal(size=(1200, 20))
+    model = cksl.AutoClassifier().fit(X, keep(truth, np.arange(100)))
+    hits, accepted = model.transduction_ == truth, model.confident(0.95)
+    assert model.estimate_accuracy()[0] == pytest.approx(hits[100:].mean(), abs=0.08)
+    assert accepted.any()
+    assert hits[accepted].mean() > 0.93

@@ -5,6 +5,7 @@ from the geometry and the labels, and turns the scores into classes. Of a Dask a
 that on a sample, and leaves the workers to score every row.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ from cksl._geometry.predictors import Predictor
 from cksl._geometry.remoteness import Remoteness
 from cksl._geometry.used_columns import narrowed, used_columns
 from cksl._inference import defaults
-from cksl._inference.accuracy import estimate_accuracy
+from cksl._inference.accuracy import estimate_accuracy, unseen_share
 from cksl._inference.calibration import Calibration
 from cksl._inference.checks import blaming, check_decision
 from cksl._inference.decision import Decision
@@ -235,6 +236,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 Remoteness.of(nodes, labels.rows) if nodes.has_features else None,
                 typical_labels(sample),
                 small_batches=True,
+                unseen=math.prod(unseen_share(sample)),
             )
 
     def _label_rows(self, table: Table, labels: Labels) -> None:

@@ -125,7 +125,7 @@ class EstimatesAccuracy(Classifier):
         -----
         The level holds for the accepted rows together, so a row's answer depends on the rest of X,
         and a batch of a few rows needs surer ones. It is an estimate and no guarantee. It takes
-        every row to be of a labeled class, and the classes to have the shares that they had. With
+        the classes to keep their shares, and allows for unlabeled ones as the estimate does. With
         fewer than 1 / (1 − level) held-out labels, no row is accepted. Nor is one that lies far
         outside the training rows, or that has no features and no path to a label.
         """
@@ -149,9 +149,8 @@ class EstimatesAccuracy(Classifier):
             mask[self._labeled] = False
             if self._guesses:
                 mask[self._guesses.rows] = False
-        mask[mask] = accept(
-            confidence[mask], held_out[typical], hits[typical], level, review.small_batches
-        )
+        known = held_out[typical], hits[typical]
+        mask[mask] = accept(confidence[mask], *known, level, review.small_batches, review.unseen)
         return mask
 
     def _remoteness(self, table: Table | None) -> Any:

@@ -4,6 +4,9 @@ The held-out labels correct the model's confidence by Platt scaling, P(right) = 
 log-odds), with a Gaussian prior at a = 0, b = 1. That curve is conditional on confidence, so the
 labels need not be a random sample. A set is accepted if its mean P(right) clears the level by a
 margin, for the doubt about the curve and for the luck of the rows themselves.
+
+No held-out label speaks for the rows whose class has no label. They are taken to be wrong, and to
+be the commoner the less sure a row is.
 """
 
 import numpy as np
@@ -25,7 +28,12 @@ def log_odds(logits: Array, codes: Array) -> Array:
 
 
 def accept(
-    confidence: Array, held_out: Array, hits: Array, level: float, small_batches: bool
+    confidence: Array,
+    held_out: Array,
+    hits: Array,
+    level: float,
+    small_batches: bool,
+    unseen: float = 0,
 ) -> Array:
     """A mask of predictions, from their log-odds, those of ``held_out`` ones, and their hits."""
     if len(hits) < round(1 / (1 - level), 6):  # too few to expect even one mistake among them
@@ -35,6 +43,7 @@ def accept(
     features, taken = _features(ranked), np.arange(1, len(ranked) + 1)
     right = expit(features @ curve)
     mean = np.cumsum(right) / taken
+    mean *= 1 - unseen * taken / max(len(taken), 1)
     gradient = np.cumsum(features * (right * (1 - right))[:, None], axis=0) / taken[:, None]
     doubt, luck = (gradient @ covariance * gradient).sum(axis=1), mean * (1 - mean) / taken
     if small_batches:  # a few rows need no more margin than to be all right at the given rate

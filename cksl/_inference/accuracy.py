@@ -20,6 +20,7 @@ _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top
 _AVOIDANCE = (1, 2.2)  # in standard errors: from labels that seem random to those that are picked
 _GAP = 0.003  # the doubt of clusters that have a wide gap between them
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
+_LONG_TAIL = (2, 4)  # the label counts' variance over their mean; at most 1 if classes are alike
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 _HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
 _MOST_WRONG = 0.25  # of the labels; with more sure misses, the model is just weak
@@ -82,7 +83,7 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
     start, traits = accuracy_traits(calibration, decision)
     found = {end: start + step for end, step in defaults.settings("accuracy", traits).items()}
     low, estimate, high = (float(min(max(value, 0), 1)) for value in sorted(found.values()))
-    unseen, likely = _unseen_share(calibration.sample)
+    unseen, likely = unseen_share(calibration.sample)
     return (
         estimate * (1 - likely * unseen),
         low * (1 - unseen),
@@ -90,16 +91,19 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
     )
 
 
-def _unseen_share(sample: ScoreSample) -> tuple[float, float]:
+def unseen_share(sample: ScoreSample) -> tuple[float, float]:
     """The share of the rows whose class has no label yet, and how far to believe it.
 
     Good and Turing's estimate is the share of the labels that are alone in their class. It holds
     for a random sample. Labels that were picked one to a class avoid each other, and leave no class
-    unseen however many are alone.
+    unseen however many are alone. Users who know their classes also see that each gets a label, so
+    a few that are alone say little, unless the counts have a long tail.
     """
     alone, total = np.count_nonzero(sample.counts == 1), sample.counts.sum()
     if alone == total:
         return 0, 0
     placement = sample.placement
     likely = 0 if placement is None else float(np.interp(placement.avoidance, _AVOIDANCE, (1, 0)))
-    return max(alone - 1, 0) / total, likely * min(alone / total / _MANY_ALONE, 1) ** 2
+    long_tail = float(np.interp(sample.counts.var() / sample.counts.mean(), _LONG_TAIL, (0, 1)))
+    many = min(alone / total / _MANY_ALONE, 1) ** 2
+    return max(alone - 1, 0) / total, likely * max(many, long_tail)

@@ -24,3 +24,4 @@ class Review:
     remoteness: Remoteness | None = None  # if the rows have features
     typical: Array | None = None  # a mask of the held-out labels that are like unlabeled rows
     small_batches: bool = False  # see ``accept``; a model of format 7 or before keeps its answers
+    unseen: float = 0  # the likely share of the rows whose class has no label
