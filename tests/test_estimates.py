@@ -143,3 +143,10 @@ def test_a_long_tail_of_classes_leaves_some_without_a_label(seed):
     assert model.estimate_accuracy()[0] == pytest.approx(hits[100:].mean(), abs=0.08)
     assert accepted.any()
     assert hits[accepted].mean() > 0.93
+
+
+@pytest.mark.parametrize("labels", [(20, 6, 1, 1, 1), (30, 10, *[1] * 8)])
+def test_classes_that_are_all_known_leave_none_unseen(labels):
+    X, y, _ = blobs((100,) * len(labels), labels, p=12, distance=12)
+    prior = np.ones(len(labels)) if len(labels) > 5 else None
+    assert cksl.AutoClassifier(class_prior=prior).fit(X, y).estimate_accuracy()[2] > 0.99

@@ -419,6 +419,7 @@ def test_new_rows_are_no_surer_than_their_features_allow(form):
     assert accuracy > 0.5
     assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
     assert model.confident(0.95, new).mean() < 0.02
+    assert np.mean(model.novelty(new) > model.novelty().max()) < 0.5
 
 
 @pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])

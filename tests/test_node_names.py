@@ -43,6 +43,15 @@ def test_one_name_that_differs_does_not_match_the_rest_by_position():
     assert_array_equal(found.scores_, expected.scores_)
 
 
+@pytest.mark.parametrize(
+    "index", [np.delete(np.arange(155), [3, 9, 20, 21, 70]), np.arange(150) % 100]
+)
+def test_a_graph_numbered_from_one_goes_by_position_beside_a_leftover_index(index):
+    graph = pd.DataFrame(EDGES, range(1, 151), range(1, 151))
+    found = cksl.AutoClassifier().fit(X.set_axis(index), Y.to_numpy(), graph=graph)
+    assert_array_equal(found.scores_, cksl.AutoClassifier().fit(X, Y, graph=EDGES).scores_)
+
+
 def test_cross_validation_matches_the_names_too():
     model = cksl.AutoClassifier()
     found, expected = (cross_val_predict(model, None, Y, graph=own) for own in (SORTED, EDGES))

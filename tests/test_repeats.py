@@ -32,11 +32,12 @@ def test_repeat_measurements_do_not_raise_the_estimate(cls, times):
     assert np.mean(estimates) < 0.75  # where repeats would make it 0.9
 
 
-def test_a_subject_before_and_after_does_not_vouch_for_itself():
+@pytest.mark.parametrize("effect", [0, 1])
+def test_a_subject_before_and_after_does_not_vouch_for_itself(effect):
     truth, excess = np.repeat([0, 1], 600), []
     for rng in np.random.default_rng(0).spawn(6):
         X = np.tile(rng.normal(size=(600, 20)), (2, 1)) + 0.1 * rng.normal(size=(1200, 20))
-        X[:, 0] += truth
+        X[:, 0] += effect * truth
         y = np.where(np.arange(1200) % 600 < 20, truth, -1)
         model = cksl.AutoClassifier().fit(X, y)
         excess.append(model.estimate_accuracy()[0] - model.score(X[y < 0], truth[y < 0]))

@@ -236,7 +236,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 Remoteness.of(nodes, labels.rows) if nodes.has_features else None,
                 typical_labels(sample),
                 small_batches=True,
-                unseen=math.prod(unseen_share(sample)),
+                unseen=math.prod(unseen_share(sample, prior)),
             )
 
     def _label_rows(self, table: Table, labels: Labels) -> None:

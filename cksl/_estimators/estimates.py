@@ -10,6 +10,7 @@ from cksl._estimators.base import Classifier
 from cksl._geometry.predictors import Predictor
 from cksl._inference.acceptance import accept, log_odds
 from cksl._inference.decision import Decision
+from cksl._inference.new_rows import untempered
 from cksl._inference.novelty import REMOTE_NOVELTY, Novelty
 from cksl._inference.review import Review
 from cksl._inference.shares import estimate_shares
@@ -101,7 +102,7 @@ class EstimatesAccuracy(Classifier):
                 blocks = spans(len(scores), _BLOCK)
                 found = np.hstack(parallel_map(lambda b: novelty(layout[b], scores[b]), blocks))
             else:
-                of_rows = partial(_novelty_of, novelty, review.place, self._predictor)
+                of_rows = partial(_novelty_of, novelty, review.place, untempered(self._predictor))
                 found = table.map(of_rows, self._predictor.block)
             return found + REMOTE_NOVELTY * self._remoteness(table)
 

@@ -15,12 +15,14 @@ from cksl._inference import defaults
 from cksl._inference.calibration import Calibration
 from cksl._inference.decision import Decision
 from cksl._inference.score_sample import ScoreSample
+from cksl._types import Array
 
 _LEAST_UNSEEN = 0.7  # of the estimate of the unseen classes' share, for the top of the interval
 _AVOIDANCE = (1, 2.2)  # in standard errors: from labels that seem random to those that are picked
 _GAP = 0.003  # the doubt of clusters that have a wide gap between them
 _MANY_ALONE = 0.4  # one label of each class and as many at random leave half this share alone
 _LONG_TAIL = (2, 4)  # the label counts' variance over their mean; at most 1 if classes are alike
+_FEW_ALONE = (4, 8)  # classes with one label: from a few rare ones to the start of a tail
 _APART = 0.03  # the doubt of clusters that vouch for the classes
 _HARDER = 0.1  # labels that are this much less sure than the rows were not drawn at random
 _MOST_WRONG = 0.25  # of the labels; with more sure misses, the model is just weak
@@ -83,7 +85,7 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
     start, traits = accuracy_traits(calibration, decision)
     found = {end: start + step for end, step in defaults.settings("accuracy", traits).items()}
     low, estimate, high = (float(min(max(value, 0), 1)) for value in sorted(found.values()))
-    unseen, likely = unseen_share(calibration.sample)
+    unseen, likely = unseen_share(calibration.sample, calibration.prior)
     return (
         estimate * (1 - likely * unseen),
         low * (1 - unseen),
@@ -91,7 +93,7 @@ def estimate_accuracy(calibration: Calibration, decision: Decision) -> tuple[flo
     )
 
 
-def unseen_share(sample: ScoreSample) -> tuple[float, float]:
+def unseen_share(sample: ScoreSample, prior: Array | None) -> tuple[float, float]:
     """The share of the rows whose class has no label yet, and how far to believe it.
 
     Good and Turing's estimate is the share of the labels that are alone in their class. It holds
@@ -100,10 +102,11 @@ def unseen_share(sample: ScoreSample) -> tuple[float, float]:
     a few that are alone say little, unless the counts have a long tail.
     """
     alone, total = np.count_nonzero(sample.counts == 1), sample.counts.sum()
-    if alone == total:
+    if alone == total or prior is not None:  # which names every class
         return 0, 0
     placement = sample.placement
     likely = 0 if placement is None else float(np.interp(placement.avoidance, _AVOIDANCE, (1, 0)))
     long_tail = float(np.interp(sample.counts.var() / sample.counts.mean(), _LONG_TAIL, (0, 1)))
+    long_tail *= float(np.interp(alone, _FEW_ALONE, (0, 1)))
     many = min(alone / total / _MANY_ALONE, 1) ** 2
     return max(alone - 1, 0) / total, likely * max(many, long_tail)

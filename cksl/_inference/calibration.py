@@ -93,7 +93,9 @@ class Calibration:
             "apart": sample.placement.apart if sample.placement else 0,
         }
         # The clues of one kernel are too weak to overrule equal counts, unlike those of the others.
-        self.clue_weight = 1 if sample.blended or sample.given_graph else 1 - even
+        # Twins pull against each other, which misleads every clue.
+        strong = (sample.blended or sample.given_graph) and not sample.paired
+        self.clue_weight = 1 if strong else 1 - even
         # With few labels a class, one kernel misplaces them however far apart the classes lie.
         self.mixture_penalty = self.traits["missed"] * (sample.blended or total > _FEW_LABELS * k)
         self.count_weight = (1 - even) * _like_random(own) / (1 + (COUNTED_LABELS * k / total) ** 2)

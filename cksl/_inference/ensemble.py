@@ -89,6 +89,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         blended=True,
         radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
         repeats=probes.repeats,
+        twins=probes.rows[[label for own in probes.twins for label in own[1:]]],
     )
     return result, totals
 

@@ -64,6 +64,13 @@ def without_edges(result: Result, decision: Decision) -> Predictor:
     return ExactMatch(match.hashes[alone], match.scores[alone], tempered)
 
 
+def untempered(predictor: Predictor) -> Predictor:
+    """The predictor whose scores are on the scale of the nodes' own."""
+    if isinstance(predictor, ExactMatch):
+        return replace(predictor, otherwise=untempered(predictor.otherwise))
+    return predictor.predictor if isinstance(predictor, Tempered) else predictor
+
+
 def _borrows(part: Predictor) -> TypeGuard[NeighborPredictor]:
     """Whether it gives a new row the scores of the graph's nearest nodes."""
     return isinstance(part, NeighborPredictor) and isinstance(part.scaler, LayoutPoints)

@@ -34,6 +34,7 @@ class Result(NamedTuple):
     dense: bool = False  # whether the scores cost n², beside which the decision is free
     radius: float | None = None  # in median distances; past it the decision squashes the scores
     repeats: Array | None = None  # positions of the labels that a repeat stands for
+    twins: Array | None = None  # the labeled rows that have an earlier twin
 
     @property
     def decision_table(self) -> str:

@@ -37,6 +37,7 @@ class ScoreSample:
     placement: Placement | None  # of the labels, if the rows have a layout
     given_graph: bool = False
     blended: bool = False
+    paired: bool = False  # whether a quarter of the labels have an earlier twin
 
     @cached_property
     def population(self) -> tuple[Array, Array]:
@@ -122,6 +123,8 @@ def sample_scores(
     layout = result.layout if result.place else None  # a bare graph's is made of the scores
     placement = None
     if layout is not None:
+        if result.twins is not None:  # which would pass for labels in clumps
+            known = known[~np.isin(rows[known], result.twins)]
         placement = Placement.of(layout[rows[known]], codes[known], layout[rows[others]])
     return ScoreSample(
         rows[unlabeled],
@@ -135,6 +138,7 @@ def sample_scores(
         placement,
         result.given_graph,
         result.blended,
+        result.twins is not None and 4 * len(result.twins) > len(codes),
     )
 
 

@@ -4,6 +4,7 @@ The names 7, 7.0 and "7" are the same: a CSV reader makes numbers of the rows' n
 """
 
 import re
+from numbers import Integral
 from operator import eq
 from typing import Any
 
@@ -30,7 +31,9 @@ def in_order(frame: Any, *beside: Any) -> Any:
 
 def _refuse_near_match(index: list[Any], nodes: list[Any]) -> None:
     """Names that mostly agree, in another order, were meant to be matched."""
-    if [*range(len(nodes))] in (index, nodes):  # positions, which name nothing
+    if len(index) != len(nodes) or (_are_row_numbers(index) and _are_row_numbers(nodes)):
+        return
+    if [*range(len(nodes))] in (index, nodes):  # positions name nothing
         return
     lacking, in_place = set(index) - set(nodes), sum(map(eq, index, nodes))
     if 2 * len(lacking) < len(index) and 2 * in_place < len(index) and lacking:
@@ -39,6 +42,10 @@ def _refuse_near_match(index: list[Any], nodes: list[Any]) -> None:
             f"lacks {len(lacking)} of the names in the index of X or y. Make the names agree, or "
             "pass graph.to_numpy() to match them by position."
         )
+
+
+def _are_row_numbers(names: list[Any]) -> bool:
+    return all(isinstance(name, Integral) for name in names) and names == sorted(names)
 
 
 def check_same_order(frame: Any) -> None:

@@ -29,7 +29,7 @@ class View(ABC):
     is_graph = False  # then any number of nodes cost the same, and some may not be reached
 
     def reached(self, nodes: Array) -> Array:
-        """Whether a path joins each node to one of these, in a view that ``spreads``."""
+        """Whether a path joins each node to one of these, in a view that is a graph."""
         raise NotImplementedError
 
     @abstractmethod
