@@ -61,11 +61,11 @@ def test_fisher_ratios_without_a_label_are_those_of_the_other_labels(seed, k):
     assert_allclose(column_view._fisher_ratios(z, codes, 13), expected, atol=1e-9)
 
 
-def promoted(*mistakes):
+def promoted(*mistakes, size=1):
     """The weights of candidates that start alike, and miss so many of 40 labels."""
     codes, start = np.arange(40) % 2, np.full(len(mistakes), 1 / len(mistakes))
     scores = np.eye(2)[[codes ^ (np.arange(40) < count) for count in mistakes]]
-    return Selector(2 * scores - 1, codes).promoted(start, np.tile(start, (40, 1)).T)
+    return Selector(size * (2 * scores - 1), codes).promoted(start, np.tile(start, (40, 1)).T)
 
 
 def test_only_a_candidate_that_is_far_ahead_is_promoted():
@@ -76,3 +76,7 @@ def test_only_a_candidate_that_is_far_ahead_is_promoted():
 def test_a_lead_that_rests_on_one_label_does_not_serve_that_label():
     overall, by_label = promoted(0, 8, 8, 8)
     assert by_label[0, 0] < overall[0] < by_label[0, -1]
+
+
+def test_labels_that_score_far_beyond_the_rows_promote_nothing():
+    assert_allclose(promoted(0, 16, 18, 20, size=4)[0], 0.25)

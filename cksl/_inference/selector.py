@@ -21,6 +21,7 @@ from cksl._types import Array
 HIT_SHARPNESS = 3  # logits of a hit, per standard deviation of its margin
 CHANCE_SKILL = 4  # over the number of labels: about the most that one of many reaches by luck
 LEAD, PROMOTION = 1.22, 8.0  # past this multiple of the mean skill, weight grows by this power
+_UNLIKE_ROWS = (1.5, 2.5)  # the size of held-out scores, where that of the rows' is 1
 
 
 class Selector:
@@ -39,6 +40,7 @@ class Selector:
         targets *= evenness * (counts > 1) / (np.count_nonzero(counts > 1) or 1)
         # Classes count alike, or a candidate would win by giving most rows to the common one.
         balance = evenness * len(codes) / max(len(sizes), 1) / counts[codes]
+        self.sizes = np.sqrt(np.einsum("cik,cik->c", held_out, held_out) / (held_out[0].size or 1))
         # Each label's term of each merit, as candidates × labels.
         self.terms = {
             "correlation": np.einsum("cik,ik->ci", standardized(held_out), targets),
@@ -65,7 +67,9 @@ class Selector:
         skill = correlation.clip(0, 1) * ((k * hits - 1) / (k - 1)).clip(0, 1)
         skill += CHANCE_SKILL / count / math.sqrt(k - 1)
         every = np.column_stack([weights, by_label])
-        every *= np.maximum(skill / (LEAD * (every * skill).sum(axis=0)), 1) ** PROMOTION
+        leads = np.maximum(skill / (LEAD * (every * skill).sum(axis=0)), 1)
+        # Skill does not carry over to the rows where the labels score far beyond them.
+        every *= leads ** np.interp(self.sizes, _UNLIKE_ROWS, (PROMOTION, 0))[:, None]
         every /= every.sum(axis=0)
         return every[:, 0], every[:, 1:]
 
