@@ -18,6 +18,7 @@ from cksl._geometry.nodes import Nodes
 from cksl._geometry.pairwise import ExactKernel, Pairwise, Precomputed
 from cksl._input.parameters import read_generator
 from cksl._input.table import Table
+from cksl._linalg.operators.graph import Graph
 from cksl._linalg.operators.triangle import Triangle
 from cksl._runtime import memory
 from cksl._types import Array
@@ -111,7 +112,7 @@ class KernelSpec:
             )
 
     def _checked(self, geometry: Pairwise) -> Pairwise:
-        if geometry.matrix.is_graph and not geometry.matrix.degrees().any():
+        if isinstance(geometry.matrix, Graph) and not geometry.matrix.matrix.nnz:
             raise ValueError("X has no edges, so there is nothing to learn from.")
         if self.takes_rows_as_given and are_distances(geometry.matrix):
             raise ValueError(
