@@ -234,6 +234,14 @@ def test_many_labels_on_a_graph_vouch_for_a_high_level():
     assert cksl.CenteredKernelClassifier("knn").fit(X, y).confident(0.99).sum() > 500
 
 
+def test_labels_that_disagree_with_the_shares_widen_their_interval():
+    rows, factors = np.tile([0.8, 0.2], (1000, 1)), defaults.settings("shares", {"guessed": 1})
+    like, unlike = (
+        estimate_shares(rows, np.array(own), 0.8, factors) for own in ([80, 20], [20, 80])
+    )
+    assert (unlike[2] - unlike[1])[0] > 1.5 * (like[2] - like[1])[0]
+
+
 def test_known_shares_have_a_narrower_interval():
     X, y, _ = blobs((400, 400), labels=5, distance=2)
     guessed, known = (AutoClassifier(class_prior=own).fit(X, y) for own in (None, [1, 1]))
@@ -246,8 +254,11 @@ def test_suspects_among_labels_that_have_unlabeled_copies(cls, noise):
     X, y, _ = blobs((100, 100), labels=15, distance=7)
     y, wrong = spoiled(y, 2)
     copies = X + noise * np.random.default_rng(0).normal(size=X.shape)
-    model = cls(kernel="knn").fit(np.r_[copies, X], np.r_[np.full(200, -1), y])
-    assert set(model.suspects(2) - 200) == wrong
+    for rows in (np.arange(400), np.roll(np.arange(400), 200)):
+        hidden = np.r_[y, np.full(200, -1)][rows]
+        model = cls(kernel="knn").fit(np.r_[X, copies][rows], hidden)
+        assert set(rows[model.suspects(2)]) == wrong
+        assert np.all(hidden[model._review.held_out_rows] >= 0)
 
 
 def test_shares_of_a_model_that_is_more_accurate_than_confident():

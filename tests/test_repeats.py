@@ -1,12 +1,15 @@
 """Labels that are nearly the same row must not vouch for each other."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from samples import blobs
 
 import cksl
 from cksl._geometry.scaling import Points
+from cksl._inference import projection_view
 from cksl._inference.repeats import first_repeats
 
 
@@ -35,7 +38,7 @@ def test_repeat_measurements_do_not_raise_the_estimate(cls, times):
 @pytest.mark.parametrize("effect", [0, 1])
 def test_a_subject_before_and_after_does_not_vouch_for_itself(effect):
     truth, excess = np.repeat([0, 1], 600), []
-    for rng in np.random.default_rng(0).spawn(6):
+    for rng in np.random.default_rng(0).spawn(16):
         X = np.tile(rng.normal(size=(600, 20)), (2, 1)) + 0.1 * rng.normal(size=(1200, 20))
         X[:, 0] += effect * truth
         y = np.where(np.arange(1200) % 600 < 20, truth, -1)
@@ -72,3 +75,27 @@ def test_labels_that_are_only_dense_or_far_are_no_repeats(p, count):
     labeled[count // 3 :] /= 100  # a small, tight class has most of the labels
     rows[: 3 * count // 2] /= 100
     assert_array_equal(repeats_among(labeled, rows), range(count))
+
+
+@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
+def test_a_twin_does_not_make_its_held_out_label_a_miss(cls):
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], 300)
+    X = np.tile(rng.normal(size=(300, 60)), (2, 1)) + 0.1 * rng.normal(size=(600, 60))
+    review = cls().fit(X, np.where(np.arange(600) % 300 < 30, truth, -1))._review
+    hits = review.held_out_scores.argmax(axis=1) == review.held_out_codes
+    assert hits.mean() == pytest.approx(0.5, abs=0.15)
+
+
+def test_the_projection_of_twins_is_that_of_a_regression_without_them():
+    rng, codes, twins = np.random.default_rng(0), np.arange(30) % 2, np.array([4, 5])
+    z = rng.normal(size=(30, 5))
+    z[:, 0] += 3 * codes
+    with mock.patch.object(projection_view, "_RIDGES", np.array([1e-9])):
+        found = projection_view.ridge_regression(z, codes, np.ones(5), (twins,))[1]
+    others, kept = np.c_[z, np.ones(30)], np.delete(np.arange(30), twins)
+    slopes = np.linalg.lstsq(others[kept], np.eye(2)[codes[kept]], None)[0][:5]
+    whole = np.linalg.lstsq(others, np.eye(2)[codes], None)[0][:5]
+    # It is measured from the mean row, where the whole regression has it.
+    assert_allclose(
+        found[twins], (z[twins] - z.mean(axis=0)) @ slopes + z.mean(axis=0) @ whole, atol=1e-6
+    )
