@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import cksl
 
@@ -45,3 +46,11 @@ def blobs(sizes=(50, 50, 50), labels=4, p=6, distance=5.0, seed=0):
     for code, count in enumerate(np.broadcast_to(labels, len(sizes))):
         y[np.flatnonzero(truth == code)[:count]] = code
     return centers[truth] + rng.standard_normal((len(truth), p)), y, truth
+
+
+def edges(truth, faithful, rng, shift=0, degree=5):
+    """Directed edges. A ``faithful`` share go to the class ``shift`` after that of their source."""
+    n, k = len(truth), truth.max() + 1
+    wanted = truth == (truth[:, None] + shift) % k
+    chances = degree / n * (faithful * k * wanted + 1 - faithful)
+    return sparse.csr_array((rng.random((n, n)) < chances) * 1.0)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from samples import edges
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
@@ -12,7 +13,6 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import cksl
 from cksl import AutoClassifier, CenteredKernelClassifier
 from cksl._geometry.adjacency import read_adjacency
 from cksl._geometry.views import linked
@@ -21,14 +21,6 @@ from cksl._linalg.operators.graph import Graph
 from cksl.model_selection import LabeledKFold, cross_val_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*components of the graph")
-
-
-def edges(truth, faithful, rng, shift=0, degree=5):
-    """Directed edges. A ``faithful`` share go to the class ``shift`` after that of their source."""
-    n, k = len(truth), truth.max() + 1
-    wanted = truth == (truth[:, None] + shift) % k
-    chances = degree / n * (faithful * k * wanted + 1 - faithful)
-    return sparse.csr_array((rng.random((n, n)) < chances) * 1.0)
 
 
 def network(n=600, clarity=1.5, faithful=0.6, shift=0, labels=10, seed=0):
@@ -420,19 +412,3 @@ def test_new_rows_are_no_surer_than_their_features_allow(form):
     assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
     assert model.confident(0.95, new).mean() < 0.02
     assert np.mean(model.novelty(new) > model.novelty().max()) < 0.5
-
-
-@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
-def test_a_new_row_without_a_path_to_a_label_is_not_accepted(cls):
-    rng, truth = np.random.default_rng(0), (np.arange(600) % 8 == 0).astype(int)
-    graph = edges(truth, 0.9, rng, degree=10)
-    y = np.where(np.arange(600) < 100, truth, -1)
-    model = cls(kernel="precomputed").fit(graph + graph.T, y)
-    accepted = model.confident(0.9, sparse.vstack([graph + graph.T, sparse.csr_array((20, 600))]))
-    assert accepted[:600].mean() > 0.9
-    assert not accepted[600:].any()
-
-
-def test_affinities_without_an_edge_are_refused():
-    with pytest.raises(ValueError, match="no edges"):
-        cksl.CenteredKernelClassifier("precomputed").fit(sparse.csr_array((4, 4)), [0, 1, -1, -1])

@@ -12,6 +12,7 @@ from samples import (
     blobs,
     each,
     each_model,
+    edges,
 )
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -351,3 +352,20 @@ def test_hubs_and_isolated_labels_in_a_precomputed_graph(cls):
         model = cls(kernel="precomputed").fit(graph, y)
     assert np.mean(model.transduction_ == truth) > 0.9
     assert model.score(graph[100:200] * 2, truth[100:200]) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*components of the graph")
+@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
+def test_a_new_row_without_a_path_to_a_label_is_not_accepted(cls):
+    rng, truth = np.random.default_rng(0), (np.arange(600) % 8 == 0).astype(int)
+    graph = edges(truth, 0.9, rng, degree=10)
+    y = np.where(np.arange(600) < 100, truth, -1)
+    model = cls(kernel="precomputed").fit(graph + graph.T, y)
+    accepted = model.confident(0.9, sparse.vstack([graph + graph.T, sparse.csr_array((20, 600))]))
+    assert accepted[:600].mean() > 0.9
+    assert not accepted[600:].any()
+
+
+def test_affinities_without_an_edge_are_refused():
+    with pytest.raises(ValueError, match="no edges"):
+        cksl.CenteredKernelClassifier("precomputed").fit(sparse.csr_array((4, 4)), [0, 1, -1, -1])
