@@ -152,7 +152,7 @@ def test_years_of_two_digits_keep_their_order(first):
 
 
 def test_a_column_that_is_only_partly_numbers_is_named():
-    column = [f"{x // 10_000}" if x < 10**6 else f"{x / 1e6:.1f}{'MK'[x % 2]}" for x in AMOUNTS]
+    column = [f"{x // 10_000}" if x < 10**6 else f"{x / 1e6:.1f}{'GT'[x % 2]}" for x in AMOUNTS]
     with pytest.warns(UserWarning, match="'c' has many numbers, but is not read so"):
         encoded(frame(column))
 

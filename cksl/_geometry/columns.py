@@ -1,5 +1,6 @@
 """Decide what a column holds, and make its reader."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import compress
 
@@ -26,6 +27,7 @@ _LEVELS, _CELLS = 64, 2**25  # a column keeps at most max(_LEVELS, _CELLS / rows
 _RARE = 1 / 2000  # rarer levels are pooled, since even a thousand labels seldom meet them
 _MANY_VALUES = 20  # more distinct numbers than this are seldom the names of categories
 _READABLE = 0.9  # text is numbers or dates if this share of its rows, or of its values, reads so
+_SHORT_CODE = 2  # in so few letters the case may matter, as in the genotypes AA and Aa
 _SAMPLE_ROWS = 10_000  # enough to tell that a column is nearly unique
 
 
@@ -45,8 +47,7 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
         return ranks, ranks.read(cells)
     few = len(rows) <= _SAMPLE_ROWS
     sample = cells if few else cells.take(rows[at_random(len(rows), _SAMPLE_ROWS)])
-    # No file's reader leaves bare digits as text, so somebody has said that these are codes.
-    codes = cells.kind == "text" and cells.bare_digits
+    codes = cells.kind == "text" and cells.are_codes
     spellings = likely_spellings(sample.texts, number_spellings(sample.texts) + DATES)
     if cells.kind == "text" and not codes and (found := _spelled(cells, spellings, notes)):
         return found
@@ -111,24 +112,37 @@ def _end_of_century(seconds: Array) -> float:
 
 def _standardized(dates: Measure, seconds: Array) -> tuple[Measure, Array]:
     """Dates have no natural unit, and seconds would swamp all else."""
-    known = seconds[~np.isnan(seconds)]
-    origin, unit = (float(known.mean()), float(known.std()) or 1.0) if len(known) else (0.0, 1.0)
-    return replace(dates, origin=origin, unit=unit), (seconds - origin) / unit
+    if not len(known := seconds[~np.isnan(seconds)]):
+        return dates, seconds
+    origin, unit = float(known.mean()), float(known.std()) or 1.0
+    period = float(known.min()), float(known.max())
+    return replace(dates, origin=origin, unit=unit, period=period), (seconds - origin) / unit
 
 
 def _numeric(texts: list[str]) -> bool:
     return not np.isnan(read_as("decimal point", texts[:_SAMPLE_ROWS])).all()
 
 
+def _in_any_case(cells: Cells) -> tuple[list[str], Array]:
+    """The texts and their counts, with "RED" as the commoner "Red". Short codes stay apart."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for count, text in sorted(zip(cells.counts.tolist(), cells.texts, strict=True), reverse=True):
+        key = text.casefold() if len(text) > _SHORT_CODE else text
+        counts[spellings.setdefault(key, text)] += count
+    return list(counts), np.array(list(counts.values()), np.intp)
+
+
 def _categories(cells: Cells, n: int, notes: list[str]) -> Reader | None:
-    texts, counts = cells.texts, cells.counts
+    texts, counts = _in_any_case(cells)
     if not texts:
         notes.append(f"column {cells.name!r} is left out as empty")
         return None
     if are_truth_values(texts):
         return Boolean()
     numeric = _numeric(texts)
-    if len(texts) == 2:
+    # Where many cells are empty, that is a third level, as "None" is beside "Mild" and "Severe".
+    if len(texts) == 2 and counts.sum() > FILLED * n:
         return Ordinal(Category(tuple(sorted(texts)), numeric))
     least = max(2, n * _RARE)
     common = [] if nearly_unique(cells) else np.flatnonzero(counts >= least).tolist()

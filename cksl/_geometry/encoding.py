@@ -19,7 +19,7 @@ from cksl._geometry.wild_cells import (
     Placeholder,
     Repair,
     fit_repairs,
-    new_placeholders,
+    negative_placeholders,
     repaired,
     unsigned_columns,
 )
@@ -91,7 +91,7 @@ class Encoding:
             numbers, levels = side_by_side(read[:p], sheet.n), read[p:]
         else:
             numbers, levels = sheet.matrix, []
-        found = [] if self.unsigned is None else new_placeholders(numbers, self.unsigned)
+        found = [] if self.unsigned is None else negative_placeholders(numbers, self.unsigned)
         said_at_fit = _counting_as_missing(self.repairs)
         notes += [note for note in _counting_as_missing(found) if note not in said_at_fit]
         if notes:
@@ -154,9 +154,9 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
     rows = _filled_rows(sheet, notes)
     learn = _learn_columns if sheet.matrix is None else _learn_matrix
     used, readers, numbers, levels, gaps = learn(sheet, rows, notes)
-    repairs = fit_repairs(Table(numbers).only(rows))
-    notes += _counting_as_missing(repairs)
     unsigned = unsigned_columns(numbers)
+    repairs = fit_repairs(Table(numbers).only(rows), negative_placeholders(numbers, unsigned))
+    notes += _counting_as_missing(repairs)
     numbers, gaps = _repair(numbers, gaps, repairs)
     if not len(used):
         raise ValueError(f"X has no column to learn from: {_joined(notes)}.")
@@ -171,8 +171,8 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
 
 
 def _counting_as_missing(repairs: Sequence[Repair]) -> list[str]:
-    values = [repair.value for repair in repairs if isinstance(repair, Placeholder)]
-    return [f"{value:.11g} counts as missing" for value in values]
+    values = {repair.value for repair in repairs if isinstance(repair, Placeholder)}
+    return [f"{value:.11g} counts as missing" for value in sorted(values)]
 
 
 def _joined(notes: list[str]) -> str:

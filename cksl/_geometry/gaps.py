@@ -67,6 +67,8 @@ def fit_imputer(numbers: Array, rows: Array, gaps: Array) -> Imputer:
         column = numbers[:, j].astype(np.float64)
         known = column[~np.isnan(column)]
         fills[j], spreads[j] = _typical(known), known.std() or 1.0
+        if known[0] != 0 and (known == known[0]).all():  # a checkbox, which is blank for "no"
+            fills[j] = gaps[j] = 0
     flagged = _telling(numbers, rows, fills, gaps)
     return Imputer(fills, flagged, spreads[flagged])
 

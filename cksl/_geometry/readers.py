@@ -33,6 +33,7 @@ class Measure:
     sign: str | None = None  # of the currency or the percentages that the texts had, if recorded
     largest: float = math.inf  # of the numbers that the texts had
     latest: float | None = None  # two-digit years lie in the century that ends at this moment
+    period: tuple[float, float] = (-math.inf, math.inf)  # the first and the last date at fit
 
     def read(self, cells: Cells) -> Array:
         """Each row's number."""
@@ -47,7 +48,10 @@ class Measure:
             values = cells.spread(self._read_texts(cells), np.nan)
         else:
             _refuse_change(cells, self.kind)
-        return (values - self.origin) / self.unit if self.kind == "dates" else values
+        if self.kind == "numbers":
+            return values
+        # New rows are nearly always later than all the old ones, and must not seem unlike them.
+        return (np.clip(values, *self.period) - self.origin) / self.unit
 
     def check_signs(self, cells: Cells, values: Array) -> None:
         """Refuse the signs of another unit. There is a value for each text, NaN if it has none."""

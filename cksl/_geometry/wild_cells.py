@@ -23,6 +23,14 @@ _NINES = [
     float("9" * digits + decimals) for digits in range(2, 10) for decimals in ("", ".9", ".99")
 ]
 PLACEHOLDERS = np.array([*_NINES, *np.negative(_NINES), -9, -999.25])
+_NEGATIVE = PLACEHOLDERS[PLACEHOLDERS <= -99]  # in a column of amounts, these need no other sign
+# Surveys have further codes beside the nines, such as 98 for "don't know" and 77 for "refused".
+_SURVEY_CODES = [
+    sign * float(code)
+    for n in range(1, 5)
+    for code in ("9" * n + "8", "9" * n + "7", "8" * n + "8", "7" * n + "7")
+    for sign in (1, -1)
+] + [-8, -7]
 _SAMPLE_VALUES, _SAMPLE_ROWS = 2**17, (256, 4096)
 _WIDEST = 2048  # of longer rows, only the fullest columns are looked at
 _MANY_COLUMNS = 64  # so many amounts are taken to share a unit
@@ -82,21 +90,30 @@ def repaired(table: Table, repairs: Sequence[Repair]) -> Rows:
 
 
 def unsigned_columns(numbers: Array) -> Array:
-    """The columns in which a sample of the rows has no negative number."""
+    """The columns in which a sample of the rows has no negative number, but for placeholders."""
     sample = numbers[at_random(len(numbers), _SAMPLE_ROWS[0])]
-    return np.flatnonzero(~(sample < 0).any(axis=0))
+    negative = sample < 0
+    negative[negative] = ~np.isin(sample[negative], _like(_NEGATIVE, sample))
+    return np.flatnonzero(~negative.any(axis=0))
 
 
-def new_placeholders(numbers: Array, unsigned: Array) -> list[Placeholder]:
-    """Those of new rows: −99, −999 and the like, in columns that were ``unsigned`` at fit."""
-    lowest = np.fmin.reduce(numbers, axis=0)[unsigned]
-    usual = PLACEHOLDERS[PLACEHOLDERS <= -99]
-    found = usual[np.isin(usual.astype(np.result_type(lowest, np.float32)), lowest)].tolist()
-    return [Placeholder(unsigned[lowest == value], value) for value in found]
+def negative_placeholders(numbers: Array, unsigned: Array) -> list[Placeholder]:
+    """−99, −999 and the like, in each of the ``unsigned`` columns that has them."""
+    if not len(unsigned):
+        return []
+    columns = unsigned[np.fmin.reduce(numbers, axis=0)[unsigned] <= _NEGATIVE.max()]
+    cells = numbers[:, columns]
+    found = _NEGATIVE[np.isin(_like(_NEGATIVE, cells), cells[cells < 0])].tolist()
+    return [Placeholder(columns[(cells == value).any(axis=0)], value) for value in found]
 
 
-def fit_repairs(table: Table) -> tuple[Repair, ...]:
-    """The repairs that a table needs, in their order."""
+def _like(values: Array, cells: Array) -> Array:
+    """The values, rounded as they would be among these cells."""
+    return values.astype(np.result_type(cells, np.float32))
+
+
+def fit_repairs(table: Table, evident: Sequence[Placeholder] = ()) -> tuple[Repair, ...]:
+    """The repairs that a table needs, in their order. Its ``evident`` placeholders are known."""
     if not table.p:
         return ()
     sample, positions = _sample(table)
@@ -109,7 +126,7 @@ def fit_repairs(table: Table) -> tuple[Repair, ...]:
         columns = SortedColumns.of(sample)
 
     narrow = table.p <= _WIDEST  # in longer rows, no single column sets the scale
-    if narrow and not table.sparse and (placeholders := _placeholders(columns)):
+    if narrow and not table.sparse and (placeholders := [*_placeholders(columns), *evident]):
         add(*placeholders)
     if logarithm := _logarithm(columns):
         add(logarithm)
@@ -138,13 +155,16 @@ def _sample(table: Table) -> tuple[Array, Array]:
 
 def _placeholders(columns: SortedColumns) -> list[Placeholder]:
     """The usual placeholders that repeat far from the other values of several columns."""
-    ends, usual = np.sort(columns.ends.ravel()), PLACEHOLDERS.astype(columns.ranked.dtype)
-    counts = np.searchsorted(ends, usual, "right") - np.searchsorted(ends, usual)
+    ends, usual = np.sort(columns.ends.ravel()), _like(PLACEHOLDERS, columns.ranked)
+    if (np.searchsorted(ends, usual, "right") - np.searchsorted(ends, usual)).max() < SEVERAL:
+        return []
+    codes = np.append(PLACEHOLDERS, _SURVEY_CODES)
+    coded = np.isin(columns.ranked, _like(codes, columns.ranked))
+    others = np.where(coded, np.nan, columns.ranked)
+    low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
     found = []
-    for value in PLACEHOLDERS[counts >= SEVERAL].tolist():
+    for value in codes[np.isin(_like(codes, others), columns.ranked[coded])].tolist():
         same = columns.ranked == value
-        others = np.where(same, np.nan, columns.ranked)
-        low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
         gap, span = np.maximum(low - value, value - high), high - low
         telling = (same.sum(axis=1) > 1) & (span > 0) & (gap > span)
         if np.count_nonzero(telling) >= SEVERAL:

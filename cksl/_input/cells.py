@@ -60,8 +60,15 @@ class Cells:
         return empty
 
     @property
-    def bare_digits(self) -> bool:
-        """Whether every cell is a string of nothing but digits."""
+    def are_codes(self) -> bool:
+        """Whether the cells are strings of digits that name things, such as postal codes.
+
+        Leading zeros show that. So do digits alone, since a file's reader would make those numbers.
+        """
+        digits = [text for text in self.texts if text.isdecimal()]
+        one_width = 2 * len(digits) > len(self.texts) and len(set(map(len, digits))) == 1
+        if one_width and min(digits).startswith("0") and len(digits[0]) > 1:
+            return True
         return all(isinstance(x, str) and x.isdecimal() for x in self.values[~self.missing])
 
     @cached_property
@@ -141,6 +148,8 @@ def _factorize(cells: Iterable[Any]) -> tuple[list[Any], Array]:
 
 def _tidy(cell: Any) -> str:
     if isinstance(cell, str):
+        if cell.startswith(" - ") and cell.strip() == "-":  # a spreadsheet's zero for accountants
+            return "0"
         return unicodedata.normalize("NFC", cell).strip()
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))  # one gap makes pandas turn 1 into 1.0

@@ -25,18 +25,19 @@ MISSING = frozenset(
 )
 
 NUMBERS = ("decimal point", "decimal comma")
+ABBREVIATED = ", abbreviated"  # ends a spelling of numbers that also reads "1.2K" and "3M"
 OR_BOUND = " or a bound"  # ends a spelling of numbers that also reads "<5" and "100+"
+_WITH_MONTH_NAMES = (
+    *(f"%d{s}%b{s}%{year}" for s in (" ", "-", "/", "") for year in "Yy"),
+    *("%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y", "%b-%y"),
+)
 DATES = (
     "ISO 8601",
     "time of day",
     "duration",
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y-%m", "%m/%Y"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%Y-%m", "%m/%Y"),
     *(f"%{a}{s}%{b}{s}%{year}" for a, b in ("dm", "md") for s in "/-" for year in "Yy"),
-    *(
-        form.replace("b", month)
-        for month in "bB"
-        for form in ("%d %b %Y", "%b %d, %Y", "%b %d %Y", "%d-%b-%Y", "%d-%b-%y", "%b %Y", "%b-%Y")
-    ),
+    *(form.replace("b", month) for month in "bB" for form in _WITH_MONTH_NAMES),
 )
 
 TRUTH = {
@@ -57,8 +58,11 @@ _UNIT = re.compile(
 )
 _BOUND = re.compile(r"([<>]=?|[≤≥])\s*(.*)|(.*\d)\+")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?) ?(?:([ap])m)?(?: UTC)?", re.IGNORECASE)
-_DAY_AND_CLOCK = re.compile(r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
+_MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
+_ZONE = r"(?: ([-+]\d\d:?\d\d))?(?: [A-Z]{3,4})?"  # a zone's name moves a date too little to matter
+_CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?)(?: ?([apAP])[mM])?" + _ZONE)
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+_DAY_AND_CLOCK = re.compile(_WEEKDAY + r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
 _DURATION = re.compile(r"(?:(-?\d+) days?,? )?\+?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _EPOCH = datetime(1970, 1, 1)
 
@@ -92,11 +96,12 @@ def groups_by_dots(texts: Sequence[str], values: Array, spelling: str) -> bool:
 
 
 def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:
-    """The plain spellings of numbers, and those with a unit that most of some texts have."""
+    """The spellings of numbers: plain, abbreviated, and with a unit that most texts have."""
     few = [_UNIT.fullmatch(texts[i]) for i in at_random(len(texts), _SAMPLE_TEXTS)]
     units = Counter(_singular(found[1] or found[2]) for found in few if found)
     common = [unit for unit, count in units.items() if 2 * count > max(len(few), 4)]
-    return NUMBERS + tuple(f"{spelling} in {unit}" for unit in common for spelling in NUMBERS)
+    endings = ["", ABBREVIATED, *(f" in {unit}" for unit in common)]
+    return tuple(spelling + ending for ending in endings for spelling in NUMBERS)
 
 
 def likely_spellings(texts: Sequence[str], spellings: Sequence[str]) -> list[str]:
@@ -144,6 +149,8 @@ def read_as(spelling: str, texts: Sequence[str]) -> Array:
 def _reader(spelling: str) -> Callable[[str], float]:
     if spelling.endswith(OR_BOUND):
         return partial(_bounded, _reader(spelling.removesuffix(OR_BOUND)))
+    if spelling.endswith(ABBREVIATED):
+        return partial(_abbreviated, _reader(spelling.removesuffix(ABBREVIATED)))
     if " in " in spelling:
         spelling, unit = spelling.split(" in ", 1)
         return partial(_amount, _reader(spelling), unit)
@@ -165,6 +172,8 @@ def _number(text: str) -> float:
         text = unicodedata.normalize("NFKC", text).translate(_WITHOUT_SIGNS).strip()
         if "_" in text:  # Python reads the code 12_3 as 123
             raise ValueError(text)
+        if text == "-":  # a spreadsheet writes no money as "$ -"
+            return 0
         if negative := _NEGATIVE.fullmatch(text):
             text = f"-{negative[1] or negative[2]}"
         if _THOUSANDS.fullmatch(text):
@@ -179,6 +188,12 @@ def _bounded(number: Callable[[str], float], text: str) -> float:
     value, decimals = number(found[2] or found[3] or ""), re.findall(r"[.,](\d+)", text)
     step = 10.0 ** -len(decimals[-1]) if decimals else 1
     return value + {"<": -step, ">": step}.get(found[1], 0)
+
+
+def _abbreviated(number: Callable[[str], float], text: str) -> float:
+    if factor := _MULTIPLIERS.get(text[-1]):
+        return factor * number(text[:-1])
+    return number(text)
 
 
 def _amount(number: Callable[[str], float], unit: str, text: str) -> float:
@@ -211,7 +226,8 @@ def _time_of_day(text: str) -> float:
     if not (parts := _CLOCK.fullmatch(text)):
         raise ValueError(text)
     hour = int(parts[1]) % 12 + 12 * (parts[3] in "pP") if parts[3] else int(parts[1])
-    return _seconds(datetime.combine(_EPOCH, time.fromisoformat(f"{hour:02}{parts[2]}")))
+    clock = time.fromisoformat(f"{hour:02}{parts[2]}{parts[4] or ''}")
+    return _seconds(datetime.combine(_EPOCH, clock))
 
 
 def _duration(text: str) -> float:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cksl._runtime.upgrade import upgraded
 
-FORMAT = 9
+FORMAT = 10
 
 Part = TypeVar("Part", bound=type)
 _parts: dict[str, type] = {}

@@ -20,10 +20,10 @@ _PRIVATE = ("_accuracy", "_decision", "_labeled", "_layout", "_predictor")  # wh
 
 
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
-    """Formats 2 to 8 mostly differ in the name of a part, and in using fewer parts and fields."""
+    """Formats 2 to 9 mostly differ in the name of a part, and in using fewer parts and fields."""
     state = {name: _renamed(value) for name, value in state.items()}
     if "_review" in state:  # up to format 8, all models had the same factors
-        state["_review"]["share_errors"] = {"sampling": 1.0, "overlap": 0.5}
+        state["_review"].setdefault("share_errors", {"sampling": 1.0, "overlap": 0.5})
     steps = {1: _from_format_1, 7: _from_format_7}
     return steps.get(state["cksl.format"], dict)(state)
 

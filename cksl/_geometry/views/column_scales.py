@@ -48,7 +48,8 @@ class ColumnScales:
         standard = spreads / np.sqrt(np.where(indicators, balance, 1))
         if numbers.sum() > _MOST_INDICATORS and is_like_text(sample.table):
             shrink *= _excess_over_words(spreads / shrink)
-        own_units = sample.scaler(sample.spread * shrink)
+        # A constant, such as the year of an export, may be another one in new rows.
+        own_units = sample.scaler(np.where(spreads < np.inf, sample.spread * shrink, np.inf))
         return cls(sample, own_units, sample.scaler(standard), variances, indicators)
 
 
