@@ -222,3 +222,15 @@ def test_between_two_batches_the_shares_go_mostly_by_the_counts():
     with mock.patch("cksl._inference.calibration.regression_shift", return_value=misleading):
         shares = cksl.AutoClassifier().fit(X, y).label_distributions_.mean(axis=0)
     assert shares.min() > 0.15
+
+
+@pytest.mark.parametrize("cls", [cksl.CenteredKernelClassifier, cksl.QLDSClassifier])
+def test_a_clear_class_with_two_labels_keeps_its_rows_beside_two_that_overlap(cls):
+    recalls = []
+    for rng in map(np.random.default_rng, range(8)):
+        truth, centers = rng.integers(3, size=1200), 3 * rng.normal(size=(2, 10))
+        X, y = centers[truth // 2] + rng.normal(size=(1200, 10)), np.full(1200, -1)
+        for code, count in enumerate((50, 50, 2)):
+            y[np.flatnonzero(truth == code)[:count]] = code
+        recalls.append(np.mean(cls().fit_predict(X, y)[truth == 2] == 2))
+    assert min(recalls) > 0.9, recalls

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits
 
 from cksl import AutoClassifier
-from cksl._inference import column_view
+from cksl._inference import column_weights
 from cksl._inference.selector import Selector
 from cksl.model_selection import hide_labels
 
@@ -58,7 +58,7 @@ def test_fisher_ratios_without_a_label_are_those_of_the_other_labels(seed, k):
         return between / ((1 + np.square(z[kept] - means).sum(axis=0) / 13) / 2)
 
     expected = [ratios(np.arange(13) != i) for i in range(-1, 13)]
-    assert_allclose(column_view._fisher_ratios(z, codes, 13), expected, atol=1e-9)
+    assert_allclose(column_weights._fisher_ratios(z, codes, 13), expected, atol=1e-9)
 
 
 def promoted(*mistakes, size=1):

@@ -74,6 +74,7 @@ def test_chance_columns_do_not_project_held_out_labels_onto_their_classes():
 def test_pooled_labels_still_draw_a_fine_boundary(monkeypatch):
     monkeypatch.setattr(View, "max_sources", 64)
     monkeypatch.setattr("cksl._geometry.views.graph._SOURCES", {0: 64})
+    monkeypatch.setattr("cksl._inference.votes.LEAST_LABELS", np.inf)  # votes would make up for it
     X = np.random.default_rng(0).random((3000, 4))
     truth = (np.sin(5 * X).prod(axis=1) > 0.02).astype(int)
     pooled = accuracy(X, truth, 1500)

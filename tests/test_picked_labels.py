@@ -12,6 +12,8 @@ from cksl import AutoClassifier, CenteredKernelClassifier
 from cksl._inference.accuracy import accuracy_traits
 from cksl._inference.decision import Decision
 from cksl._inference.picked_labels import hardness, offsets_by_labels
+from cksl._inference.result import HeldOut
+from cksl._inference.score_sample import ScoreSample
 
 
 def loop(model, seed):
@@ -97,11 +99,8 @@ def test_hits_and_misses_of_hard_labels_say_little_of_sure_rows(right):
     rows = np.where(rng.random((1000, 1)) < 0.5, 1.0, -1.0) * [2, -2]  # each is 98% sure
     winners = np.where(np.arange(200) < 200 * right, codes, 1 - codes)
     held_out = np.eye(2)[winners] * 0.85  # each is 70% sure
-    sample = SimpleNamespace(
-        population=(rows, np.full(1000, 1e-3)),
-        held_out=(held_out, codes, None),
-        counts=np.array([100, 100]),
-    )
+    judged = HeldOut(held_out, codes, None)
+    sample = ScoreSample(None, rows, held_out, codes, np.array([100, 100]), judged, 2, 0, None)
     calibration = SimpleNamespace(
         sample=sample,
         typical=np.ones(200, bool),

@@ -54,9 +54,10 @@ _WEIGHTS |= {
     "spreads": 0.5,
     "grades": 1,
     "segments": 1,
+    "rules": 1,
 }
 _DERIVED = 0.5  # such a task shares its rows with others
-_PLAIN = ("spreads", "grades", "segments")  # whose tables vary little, so fewer do
+_PLAIN = ("spreads", "grades", "segments", "rules")  # whose tables vary little, so fewer do
 _APART = ("blobs", "clusters")
 
 

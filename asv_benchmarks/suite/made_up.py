@@ -92,6 +92,19 @@ def segments(rng: Generator) -> Data:
     return X, np.where(others, rng.permutation(y), y)
 
 
+def rules(rng: Generator) -> Data:
+    """The leaves of a decision tree on a few of many columns, some skewed or of two values."""
+    X, k = rng.normal(size=(1500, rng.choice([8, 15, 30]))), rng.choice([2, 2, 3])
+    X[:, ::3], X[:, 1::5] = np.exp(2 * X[:, ::3]), X[:, 1::5] > 0
+    leaves = np.zeros(len(X), int)
+    for depth in range(rng.choice([2, 3])):
+        columns = rng.integers(X.shape[1], size=2**depth)[leaves]
+        leaves = 2 * leaves + (X[np.arange(len(X)), columns] > np.quantile(X, 0.4, axis=0)[columns])
+    leaves = np.unique(leaves, return_inverse=True)[1]
+    y = rng.permutation(leaves.max() + 1)[leaves] % k
+    return X, np.where(rng.random(len(y)) < rng.uniform(0, 0.2), rng.permutation(y), y)
+
+
 def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
     """The adjacency of a graph with hubs, whose edges mostly stay within the classes."""
     y = _classes(rng, rng.choice([2, 3, 5, 8]), 2)
@@ -103,12 +116,13 @@ def communities(rng: Generator) -> tuple[sparse.csr_array, np.ndarray]:
 
 KINDS = {
     function.__name__: function
-    for function in (blobs, clusters, gaussians, curves, spreads, grades, segments)
+    for function in (blobs, clusters, gaussians, curves, spreads, grades, segments, rules)
 }
 _BUDGETS = {
     "spreads": [10, 30],
     "grades": [5, 20, 60],
     "segments": [5, 20, 60],
+    "rules": [10, 30, 100],
     "graph": [1, 5, 20, 20],
 }
 

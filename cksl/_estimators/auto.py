@@ -72,7 +72,7 @@ class AutoClassifier(EstimatesAccuracy, Classifier):
         the outputs of a ridge regression. "self-training" is a linear discriminant that is fitted
         to the others' predictions. A given graph adds "graph" and "spectral" (the edges alone),
         "smoothed" (the features, averaged along the edges) and "neighbors" (the neighbors' mean
-        features).
+        features). From 1,000 labels, a graph may add a vote of the nearest, such as "rows vote".
 
     Examples
     --------

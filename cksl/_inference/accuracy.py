@@ -39,10 +39,7 @@ def accuracy_traits(calibration: Calibration, decision: Decision) -> tuple[float
     top = probabilities.max(axis=1)
     confidence = min(float(weights @ top), 1)
 
-    # Each label stands for its class's share of the rows, however many that class was given.
-    stands_for = ((weights @ probabilities + 0.01 / len(counts)) / counts)[codes]
-    stands_for *= calibration.typical
-    stands_for /= stands_for.sum() or 1
+    stands_for = sample.label_weights(probabilities, calibration.typical)
     n = 1 / (stands_for @ stands_for) if stands_for.any() else 0
     predicted = decision.probabilities(held_out)
     sure, hits = predicted.max(axis=1), predicted.argmax(axis=1) == codes

@@ -17,10 +17,17 @@ from scipy.special import expit
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.defaults import size_traits
 from cksl._inference.mixture import Mixture, fit_mixture
-from cksl._inference.picked_labels import hardness, offsets_by_labels, softened, typical_labels
+from cksl._inference.picked_labels import hardness, offsets_by_labels, typical_labels
 from cksl._inference.score_sample import MANY_TIES, ScoreSample, tied
-from cksl._inference.share_clues import FIRMNESS, held_out_margins, match_shares, regression_shift
+from cksl._inference.share_clues import (
+    FIRMNESS,
+    clear_shares,
+    held_out_margins,
+    match_shares,
+    regression_shift,
+)
 from cksl._inference.shares import evenness
+from cksl._inference.temperature import tempered
 from cksl._inference.unmasking import fit_unmasking
 from cksl._runtime.rows import softmax
 from cksl._types import Array
@@ -65,6 +72,7 @@ class Calibration:
             "margin": -np.log(np.maximum(held_out_margins(own), 0) + 0.3),
             "spread": np.log(own.spread),
         }
+        self.cluster_sizes, self.clear = clear_shares(own, self.mixture)
         between = np.square(winners.T @ self.scores).sum(axis=1) / np.maximum(won, 1e-9)
         even = evenness(own.counts)
         # A prior counts as ten labels, and equal counts say nothing of the shares.
@@ -114,6 +122,8 @@ class Calibration:
                 shares = _bounded(shares, self.sample)
             # Many labels that look like a random sample settle the shares by themselves.
             shares += self.count_weight * (own.counts / own.counts.sum() - shares)
+            settled, others = self.clear * self.cluster_sizes, (1 - self.clear) * shares + 1e-9
+            shares = settled + others * (1 - settled.sum()) / others.sum()
 
         firmness = FIRMNESS + (1 - FIRMNESS) * self.count_weight if prior is None else 1
 
@@ -153,12 +163,14 @@ class Calibration:
             held_out = self.held_out @ weights + offset
             # The odds among labels of another batch say nothing of those among the rows.
             picked = expit(settings["picked"]) * (1 - own.another_batch)
-            offset += picked * offsets_by_labels(held_out, own.held_out.codes)
+            asked, unsettled = (
+                offsets_by_labels(held_out, own.held_out.codes),
+                1 + 1e-9 - self.clear,
+            )
+            offset += picked * unsettled * (asked - np.average(asked, weights=unsettled))
         weights /= own.unit
         found = Decision(weights, offset - own.mean @ weights, self.squash)
-        if self.typical.all() or prior is not None:
-            return found
-        return softened(found, *(part[self.typical] for part in self.sample.held_out[:2]))
+        return found if prior is not None else tempered(found, self.sample, self.typical)
 
 
 def _squashed(

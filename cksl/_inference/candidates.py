@@ -45,8 +45,9 @@ class ViewFit:
         self.view, self.sources = view, groups.averaging
         self.candidates = dict(zip(covariances, fitted, strict=True))
 
-    def extend(self, shares: Array) -> tuple[Predictor, Array]:
-        """The predictor of the candidates' sum with these shares, and its scores on the nodes."""
+    def extend(self, shares: Array, weight: float) -> tuple[Predictor, Array]:
+        """The predictor and the nodes' scores of a weight times the candidates in these shares."""
+        shares = weight * shares
         pairs = zip(self.candidates.items(), shares, strict=True)
         weights = {name: share * own.weights for (name, own), share in pairs}
         offset = shares @ [own.offset for own in self.candidates.values()]

@@ -1,57 +1,32 @@
 """A view that the labels shape: a Laplace kernel on the columns that tell classes apart.
 
 The kernel is exp(−Σ w_j |z_j − z'_j|) on standardized columns. Like a forest, it prefers boundaries
-along the columns, and it keeps each row's distance from the center. The weight w_j is a power of
-column j's variance between the classes over that within them: of its values, or of their distances
-from the mean.
+along the columns, and it keeps each row's distance from the center. The weights w_j come from
+``column_weights``: two powers of what a column tells by itself, and those that are learned jointly.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from cksl import _core
 from cksl._geometry.predictors import KERNEL_BLOCK, Predictor
-from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.base import Covariance, View, support
+from cksl._geometry.views.column_picker import ColumnPicker, fit_ranks
 from cksl._geometry.views.spaces import Space
+from cksl._inference.column_weights import learned, powers, relevances
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
-from cksl._runtime.rows import arcsinh
 from cksl._runtime.state import saved
 from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array, Rows
 
-FILTERS = {"even": (0.25, 3.0), "selective": (1.5, 0.1)}  # (the power, noise)
-KEPT_COLUMNS = 48
-_SPREAD_HANDICAP = 3  # times what chance gives, since classes differ in their means more often
+POWERS = {"even": 0.25, "selective": 1.5}
+NOISES = {"even": 3.0, "selective": 0.1, "learned": 0.3}
+_LEAST_LABELS = 40  # to learn weights from; with fewer, single columns tell as much
 _SHORTLIST = 2048  # of more columns, only those that look best get weights that hold a label out
 _SCREENED_VALUES = 2**22  # of the labeled rows; the first of those choose the shortlist
-
-
-@saved
-@dataclass(frozen=True)
-class ColumnPicker:
-    """Some ``columns`` of the rows, dense, as asinh(``scaler``) · ``factor``."""
-
-    columns: Array
-    scaler: Scaler
-    factor: Array
-
-    @classmethod
-    def of(cls, space: Space, columns: Array) -> "ColumnPicker":
-        """The columns as the standardized ``space`` has them, up to a constant in each."""
-        center, factor = space.first.center[columns], space.first.factor[columns]
-        if space.first.shift is not None:  # the rest of the mean, which sparse rows leave implicit
-            center = center + space.first.shift[columns] / np.where(factor > 0, factor, 1)
-        return cls(columns, Scaler(center, factor), space.last.factor[columns])
-
-    def __call__(self, rows: Rows) -> Array:
-        picked = rows[:, self.columns] if sparse.issparse(rows) else rows.take(self.columns, axis=1)
-        z = self.scaler.coordinates(picked).astype(self.factor.dtype, copy=False)
-        return arcsinh(z) * self.factor
 
 
 @saved
@@ -84,14 +59,17 @@ class ColumnView(View):
         self, table: Table, space: Space, labeled: Array, codes: Array, judged: int
     ) -> None:
         self.table, self.labeled = table, labeled
-        columns = _shortlist(table, space, labeled, codes)
-        self.z = table.take(labeled, ColumnPicker.of(space, columns))
-        relevance = _relevance(self.z, codes, judged)
-        weights = [_column_weights(relevance, power) for power, _ in FILTERS.values()]
-        self.left_out = [own[1:].astype(self.z.dtype) for own in weights]
-        kept = np.flatnonzero(weights[0][0]) if weights[0][0].any() else np.arange(1)
-        self.kept, self.picker = kept, ColumnPicker.of(space, columns[kept])
-        self.column_weights = np.array([own[0, kept] for own in weights], self.z.dtype, order="C")
+        columns, ranks = _shortlist(table, space, labeled, codes), fit_ranks(table, space)
+        self.z = table.take(labeled, ColumnPicker.of(space, columns, ranks))
+        relevance = relevances(self.z, codes, judged)
+        weights = {name: powers(relevance, power) for name, power in POWERS.items()}
+        if len(codes) >= _LEAST_LABELS:
+            weights["learned"] = learned(self.z, codes, judged)
+        self.left_out = {name: own[1:].astype(self.z.dtype) for name, own in weights.items()}
+        whole = np.array([own[0] for own in weights.values()], self.z.dtype)
+        self.kept = np.flatnonzero(whole.any(axis=0)) if whole.any() else np.arange(1)
+        self.picker = ColumnPicker.of(space, columns[self.kept], ranks)
+        self.column_weights = np.ascontiguousarray(whole[:, self.kept])
 
     def _centers(self, nodes: Array) -> Array:
         """Some labeled nodes, with a row for each column of the shortlist."""
@@ -100,7 +78,7 @@ class ColumnView(View):
 
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
         nodes, averaging = support(sources, self.z.dtype)
-        centers, judged = self._centers(nodes), len(self.left_out[0])
+        centers, judged = self._centers(nodes), len(self.left_out["even"])
         picked, average = centers[self.kept], SparseProduct(averaging)
         others = np.concatenate([picked.T, self.table.take(probes[judged:], self.picker)])
 
@@ -112,10 +90,10 @@ class ColumnView(View):
             return np.concatenate(parallel_map(tile, spans(len(z), 2 * KERNEL_BLOCK)))
 
         found = {}
-        for i, (name, (_, noise)) in enumerate(FILTERS.items()):
+        for i, (name, left_out) in enumerate(self.left_out.items()):
             own, rest = np.split(kernel(others, self.column_weights[[i]], picked), [len(nodes)])
-            first = kernel(self.z[:judged], self.left_out[i], centers)
-            found[name] = Covariance(averaging @ own, np.concatenate([first, rest]), noise)
+            first = kernel(self.z[:judged], left_out, centers)
+            found[name] = Covariance(averaging @ own, np.concatenate([first, rest]), NOISES[name])
         return found
 
     def extend(
@@ -123,7 +101,7 @@ class ColumnView(View):
     ) -> tuple[Predictor, Array]:
         dtype = self.z.dtype
         nodes, averaging = support(sources, dtype)
-        at_centers = np.array([averaging.T @ weights[name] for name in FILTERS], dtype)
+        at_centers = np.array([averaging.T @ weights[name] for name in self.left_out], dtype)
         centers = self._centers(nodes)[self.kept]
         predictor = ColumnPredictor(
             self.picker, centers, self.column_weights, at_centers, offset.astype(dtype)
@@ -138,7 +116,7 @@ def _shortlist(table: Table, space: Space, labeled: Array, codes: Array) -> Arra
         return columns
     count = max(_SCREENED_VALUES // table.p, 2)
     z = table.take(labeled[:count], ColumnPicker.of(space, columns))
-    relevance = _relevance(z, np.unique(codes[:count], return_inverse=True)[1], 0)[0]
+    relevance = relevances(z, np.unique(codes[:count], return_inverse=True)[1], 0)[0]
     return np.sort(np.argpartition(-relevance, _SHORTLIST)[:_SHORTLIST])
 
 
@@ -146,39 +124,3 @@ def _laplace(z: Array, weights: Array, centers: Array) -> Array:
     kernel = np.empty((len(z), centers.shape[1]), z.dtype)
     _core.laplace(np.ascontiguousarray(z), weights, centers, kernel)
     return kernel
-
-
-def _relevance(z: Array, codes: Array, judged: int) -> Array:
-    """How much the classes differ in each column: in their means, or else in their spreads."""
-    distances = abs(z - z.mean(axis=0))
-    distances *= z.std(axis=0) / (distances.std(axis=0) + 0.1)
-    by_mean, by_spread = (_fisher_ratios(own, codes, judged) for own in (z, distances))
-    return np.maximum(by_mean, by_spread - _SPREAD_HANDICAP * codes.max() / len(z))
-
-
-def _fisher_ratios(z: Array, codes: Array, judged: int) -> Array:
-    """Each column's variance between classes over that within: of all labels, then without each.
-
-    The variance within is averaged with the 1 that the column has among all rows. A rare flag that
-    falls on two labels of one class by chance has much of both kinds.
-    """
-    n, counts = len(z), np.bincount(codes)[:, None]
-    z = z - z.mean(axis=0, dtype=np.float64)
-    sums = sparse.csr_array((np.ones(n), (codes, np.arange(n)))) @ z
-    by_class, squares = sums**2 / counts, np.square(z).sum(axis=0)
-    z, own = z[:judged], codes[:judged]
-    own_without = (sums[own] - z) ** 2 / np.maximum(counts[own] - 1, 1)
-    total = by_class.sum(axis=0)
-    between = np.vstack([total, total - by_class[own] + own_without - z**2 / max(n - 1, 1)]) / n
-    whole = np.vstack([squares, squares - z**2 * n / max(n - 1, 1)]) / n
-    return 2 * between / (1 + whole - between)
-
-
-def _column_weights(relevance: Array, power: float) -> Array:
-    """Weights that sum to 1 in each row, and fall to 0 at the last column that is kept."""
-    cut = 1e-4  # rounding is no relevance
-    if relevance.shape[1] > KEPT_COLUMNS:
-        cut += np.partition(relevance, -KEPT_COLUMNS - 1, axis=1)[:, [-KEPT_COLUMNS - 1]]
-    weights = np.maximum(relevance - cut, 0)
-    np.power(weights, power, out=weights, where=weights > 0)
-    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)

@@ -1,7 +1,7 @@
 """The method of ``AutoClassifier``: regress on every view, weigh the candidates, add them up."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import call
 from typing import Any
@@ -14,12 +14,12 @@ from cksl._geometry.views.build import Views
 from cksl._geometry.views.graph import GraphView
 from cksl._geometry.views.linked import EDGE_VIEWS
 from cksl._geometry.views.spaces import Space
-from cksl._inference import defaults
+from cksl._inference import defaults, votes
 from cksl._inference.candidates import Candidate, ViewFit
 from cksl._inference.column_view import ColumnView
 from cksl._inference.probes import Probes, pick_probes
 from cksl._inference.projection_view import ProjectionView, suits_projection
-from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, Result
+from cksl._inference.result import GIVEN_GRAPH_RADIUS, RADIUS, HeldOut, Result
 from cksl._inference.self_training import Discriminant, weight_of
 from cksl._inference.weights import Merits
 from cksl._input.labels import Labels
@@ -33,6 +33,25 @@ _HEEDED = 1 / 3  # the weight from which a given graph shapes the scores
 _ISLAND_AXES, _ISLAND_DISTANCE = 8, 3  # beside scores of size 1
 KERNEL_FLOOR = 0.02  # the kernels keep this much, to speak for the rows that no graph reaches
 
+Extend = Callable[[float], tuple[Predictor, Array]]  # a term's predictor and scores, at a weight
+
+
+@dataclass
+class _Sum:
+    """The named terms of the scores so far, with ``weights`` that sum to 1."""
+
+    held_out: HeldOut
+    weights: dict[str, float] = field(default_factory=dict)
+    extend: dict[str, Extend] = field(default_factory=dict)
+
+    def add(self, name: str, weight: float, extend: Extend, held_out: Array) -> None:
+        """Give a new term this weight, at the expense of all the others."""
+        weight *= weight >= _NEGLIGIBLE
+        self.weights = {other: (1 - weight) * own for other, own in self.weights.items()}
+        self.weights[name], self.extend[name] = weight, extend
+        scores = (1 - weight) * self.held_out.scores + weight * held_out
+        self.held_out = self.held_out._replace(scores=scores)
+
 
 def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]]:
     """The scores, and the weight of each view."""
@@ -40,8 +59,8 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     layout = features.coordinates if features else None
     probes = pick_probes(nodes, labels, layout, np.random.default_rng(views.seed))
     each = partial(parallel_map, call, stage="selection")
-    tasks = _regressions(views, probes, len(labels.classes))
-    fits: dict[str, ViewFit] = dict(zip(tasks, each([*tasks.values()]), strict=True))
+    regressions = _regressions(views, probes, len(labels.classes))
+    fits: dict[str, ViewFit] = dict(zip(regressions, each([*regressions.values()]), strict=True))
     candidates = {
         f"{view}, {name}": own for view in fits for name, own in fits[view].candidates.items()
     }
@@ -49,31 +68,28 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
     merits = Merits.of(candidates, probes, views)
     flat, by_label = merits.weights(_settings(merits, views))
     blend, left_out = _blended([*candidates.values()], flat, by_label, probes.usable)
-    weights, held_out = _by_view(flat, fits), probes.held_out(left_out)
-    totals = {view: float(own.sum()) for view, own in weights.items()}
+    total = _Sum(probes.held_out(left_out))
+    for view, own in _by_view(flat, fits).items():
+        total.weights[view] = weight = float(own.sum())
+        total.extend[view] = partial(fits[view].extend, own / (weight or 1))
     # A graph that has earned little weight should not change the decision either.
-    by_edges = sum(totals.get(view, 0) for view in EDGE_VIEWS) > _HEEDED
+    by_edges = sum(total.weights.get(view, 0) for view in EDGE_VIEWS) > _HEEDED
 
-    self_trained, extensions = 0.0, []
     if features:
         discriminant = Discriminant(views, features, probes.sample_rows, blend)
-        traits = discriminant.traits(held_out, dict(zip(candidates, flat, strict=True)))
-        self_trained = weight_of(defaults.settings("self-training", merits.traits | traits))
-        if self_trained := self_trained * (self_trained >= _NEGLIGIBLE):
-            extensions.append(partial(discriminant.extend, self_trained))
-        totals = {view: (1 - self_trained) * own for view, own in totals.items()}
-        totals["self-training"] = self_trained
+        traits = discriminant.traits(total.held_out, dict(zip(candidates, flat, strict=True)))
+        weight = weight_of(defaults.settings("self-training", merits.traits | traits))
         # It cannot forget a label, so the held-out scores get what it would be expected to say.
-        held_out = probes.held_out(
-            left_out * (1 - self_trained + self_trained * discriminant.slope)
-        )
-    extensions[:0] = [
-        partial(fits[view].extend, (1 - self_trained) * own)
-        for view, own in weights.items()
-        if own.any()
-    ]
+        total.add("self-training", weight, discriminant.extend, discriminant.slope * left_out)
+    if min(len(probes.codes), 2 * probes.usable.sum()) >= votes.LEAST_LABELS:
+        for name, graph in views.by_name.items():
+            if isinstance(graph, GraphView):
+                vote = votes.Vote(graph, probes)
+                weight = votes.share(total.held_out, vote.held_out)
+                total.add(f"{name} vote", weight, vote.extend, vote.held_out)
 
-    predictors, terms = zip(*each(extensions), strict=True)
+    tasks = [partial(total.extend[name], own) for name, own in total.weights.items() if own]
+    predictors, terms = zip(*each(tasks), strict=True)
     scores = sum(terms[1:], terms[0])
     if layout is None:
         layout = _with_islands(scores, views.by_name["graph"], probes.labeled)
@@ -83,7 +99,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         scores,
         _unreached(views, probes.labeled),
         layout,
-        held_out,
+        total.held_out,
         features.layout if features else None,
         given_graph=by_edges,
         blended=True,
@@ -91,7 +107,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         repeats=probes.repeats,
         twins=probes.rows[[label for own in probes.twins for label in own[1:]]],
     )
-    return result, totals
+    return result, total.weights
 
 
 def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callable[[], ViewFit]]:

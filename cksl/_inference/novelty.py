@@ -39,25 +39,28 @@ class Novelty:
             layout[labeled[with_every_group(codes, _RANKED)]],
             layout[at_random(len(layout), _RANKED)],
         )
-        nearby = self._pool.of(pool, min(_REGION_NEIGHBORS, len(rows)))[1]
+        nearby = self._nearby(pool)
         self._scarcity = _scarcity(pool, *ranked)[nearby].mean(axis=1)
 
-        nearest, second = np.sqrt(self._labels.of(pool, 2)[0]).T
-        terms = self._terms(pool, np.asarray(scores[rows]))
-        terms[1] = np.where(np.isin(rows, known), second, nearest)  # a label is not its own
+        nearest, second = self._labels.of(pool, 2)[0].T
+        squares = np.where(np.isin(rows, known), second, nearest)  # a label is not its own
+        terms = self._terms(nearby, squares, np.asarray(scores[rows]))
         self._mean, spread = terms.mean(axis=1, keepdims=True), terms.std(axis=1, keepdims=True)
         self._spread = np.where(spread > 0, spread, 1)
 
     def __call__(self, layout: Array, scores: Array) -> Array:
-        terms = self._terms(_points(layout), scores)
+        points = _points(layout)
+        terms = self._terms(self._nearby(points), self._labels.of(points, 1)[0][:, 0], scores)
         region, distance, weakness = (terms - self._mean) / self._spread
         return np.maximum(region, distance - _LONE_HANDICAP) + _WEAKNESS * weakness
 
-    def _terms(self, points: Points, scores: Array) -> Array:
-        nearby = self._pool.of(points, min(_REGION_NEIGHBORS, len(self._scarcity)))[1]
-        distance = np.sqrt(self._labels.of(points, 1)[0][:, 0])
-        weakness = scores.mean(axis=1) - scores.max(axis=1)
-        return np.array([self._scarcity[nearby].mean(axis=1), distance, weakness], np.float64)
+    def _nearby(self, points: Points) -> Array:
+        return self._pool.of(points, min(_REGION_NEIGHBORS, len(self._pool.points)))[1]
+
+    def _terms(self, nearby: Array, squares: Array, scores: Array) -> Array:
+        """Of rows that have these neighbors in the pool, and these squared distances to a label."""
+        region, weakness = self._scarcity[nearby].mean(axis=1), scores.mean(1) - scores.max(1)
+        return np.array([region, np.sqrt(squares), weakness], np.float64)
 
 
 def _scarcity(pool: Points, labels: Array, rows: Array) -> Array:

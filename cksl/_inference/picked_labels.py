@@ -10,11 +10,9 @@ Easy labels, such as a model's own sure predictions, say nothing of how sure to 
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from cksl._inference.decision import Decision
 from cksl._inference.score_sample import ScoreSample
 from cksl._inference.share_clues import match_shares
 from cksl._runtime.rows import softmax
@@ -23,7 +21,6 @@ from cksl._types import Array
 _SHARPNESS = 2  # logits for each standard deviation of the scores; about the usual
 _FAR_EASIER = -8  # in standard errors; a model's own predictions have about −20
 _HARDER_ROWS = 0.5  # labels that are easier than this share of the rows are not typical
-_FACTORS, _USUAL_FACTOR = np.geomspace(0.1, 1, 16), 0.5  # by which easy labels ask to soften logits
 
 
 def offsets_by_labels(logits: Array, codes: Array) -> Array:
@@ -54,14 +51,6 @@ def typical_labels(sample: ScoreSample) -> Array:
         if _rank_test(of_rows, of_labels) < _FAR_EASIER:
             return of_labels <= np.quantile(of_rows, _HARDER_ROWS)
     return np.ones(len(codes), bool)
-
-
-def softened(decision: Decision, scores: Array, codes: Array) -> Decision:
-    """The same classes, with no more confidence than these held-out labels bear out."""
-    logits, targets = decision.logits(scores), np.eye(len(decision.offset))[codes]
-    errors = [np.square(softmax(factor * logits) - targets).sum() for factor in _FACTORS]
-    factor = _FACTORS[np.argmin(errors + np.square(np.log(_FACTORS / _USUAL_FACTOR)))]
-    return replace(decision, weights=factor * decision.weights, offset=factor * decision.offset)
 
 
 def _leads(rows: Array, held_out: Array, codes: Array) -> tuple[Array, Array]:

@@ -96,6 +96,15 @@ class ScoreSample:
             held_out=self.held_out._replace(scores=function(self.held_out.scores)),
         )
 
+    def label_weights(self, probabilities: Array, counted: Array) -> Array:
+        """Weights for the ``counted`` held-out labels, given the population's ``probabilities``.
+
+        They sum to 1. A class's labels stand for its share of the rows, however many they are.
+        """
+        shares = self.population[1] @ probabilities + 0.01 / len(self.counts)
+        weights = (shares / self.counts)[self.held_out.codes] * counted
+        return weights / (weights.sum() or 1)
+
     def scaled(self, scores: Array) -> Array:
         """Scores about the population's mean, in its ``unit``."""
         return (scores - self.mean) / self.unit

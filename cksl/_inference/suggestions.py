@@ -9,9 +9,11 @@ import numpy as np
 from cksl import _core
 from cksl._geometry.scaling import Points
 from cksl._runtime.sampling import at_random
+from cksl._runtime.threads import parallel_map, spans
 from cksl._types import Array
 
 _POOL = 2048  # rows to pick among and to cover; the similarities take its square
+_TILE = 64  # rows whose similarities stay in cache
 _WIDTH = 0.8  # of k, in median squared distances to the nearest label; set on the accuracy suite
 
 
@@ -44,9 +46,14 @@ def _doubt(probabilities: Array) -> Array:
 
 def greedy_cover(points: Points, gamma: float, cover: Array, doubt: Array, count: int) -> list[int]:
     """The greedy picks. A gain can only fall, so only the leader's is brought up to date."""
-    similarity = points.dots(points)
-    _core.rbf(similarity, points.norms, points.norms, gamma)
-    gains = np.maximum(similarity - cover, 0) @ doubt
+    similarity = np.empty((len(points), len(points)), points.norms.dtype)
+
+    def first_gains(rows: slice) -> Array:
+        tile = points[rows].dots(points, out=similarity[rows])
+        _core.rbf(tile, points.norms[rows], points.norms, gamma)
+        return np.maximum(tile - cover, 0) @ doubt
+
+    gains = np.concatenate(parallel_map(first_gains, spans(len(points), _TILE)))
     picks: list[int] = []
     while len(picks) < count:
         leader = int(gains.argmax())

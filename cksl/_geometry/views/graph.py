@@ -70,6 +70,18 @@ class GraphView(View):
     def reached(self, nodes: Array) -> Array:
         return np.isin(self.components, self.components[nodes])
 
+    def walked(self, values: Array) -> tuple[Array, Array]:
+        """The expected sum of the ``values`` that a random walk meets in one step, and in two.
+
+        The first counts a node's own value. The second does not, even where the walk returns.
+        """
+        matrix, roots = self.operator.matrix, self.operator.cast(1 / self.inverse_root[:, None])
+        start = roots * values[np.argsort(self.renumbered)]
+        first = self.operator.product(start, 1, 1)
+        returns = matrix.diagonal() + with_data(matrix, matrix.data**2).sum(axis=1)
+        second = self.operator.product(first) - returns[:, None] * start
+        return (first / roots)[self.renumbered], (second / roots)[self.renumbered]
+
     def covariances(self, sources: Any, probes: Array, classes: int) -> dict[str, Covariance]:
         nodes, averaging = support(sources, self.operator.dtype)
         nodes, probes = self.renumbered[nodes], self.renumbered[probes]
