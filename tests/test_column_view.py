@@ -85,17 +85,25 @@ def test_the_gradient_is_that_of_the_marginal_likelihood(seed, k):
 def test_the_learned_weights_that_judge_a_label_never_saw_it(n):
     rng = np.random.default_rng(n)
     z, codes = rng.normal(size=(n, 60)), rng.integers(0, 2, n)
-    before = column_weights.learned(z, codes, n)
+    before = column_weights.learned(z, np.arange(n), codes, n)
     for label in (0, n // 3, n - 1):
-        after = column_weights.learned(z, codes ^ (np.arange(n) == label), n)
+        after = column_weights.learned(z, np.arange(n), codes ^ (np.arange(n) == label), n)
         assert_array_equal(after[1 + label], before[1 + label])
         assert (after[0] != before[0]).any()
+
+
+def test_labels_on_copies_of_a_row_count_once_toward_the_learned_weights():
+    rng, nodes = np.random.default_rng(0), np.arange(180) % 60
+    z, codes = rng.normal(size=(60, 8)), rng.integers(0, 2, 60)
+    once = column_weights.learned(z, nodes[:60], codes, 60)
+    thrice = column_weights.learned(z[nodes], nodes, codes[nodes], 180)
+    assert_allclose(thrice, once[np.r_[0, 1 + nodes]])
 
 
 def test_a_rare_class_among_many_labels_still_shapes_the_weights():
     z = np.random.default_rng(0).normal(size=(4000, 10))
     rare = (z[:, 0] > 1.6) & (z[:, 1] > 1.6)
-    weights = column_weights.learned(z, 1 * rare, 0)[0]
+    weights = column_weights.learned(z, np.arange(4000), 1 * rare, 0)[0]
     assert weights[:2].min() > 5 * weights[2:].max()
 
 

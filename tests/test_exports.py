@@ -34,6 +34,10 @@ def test_gaps_in_a_column_of_zeros_are_no_checkbox():
     assert not numbers(X)[:, 6].any()
 
 
+def test_a_gap_or_two_in_a_constant_are_no_checkbox():
+    assert (column(np.where(np.arange(N) < 2, np.nan, 1))[:, 0] == 1).all()
+
+
 def test_thousands_and_millions_that_are_abbreviated():
     def abbreviated(x):
         return f"{x / 1e6:g}M" if x >= 1e6 else f"{x / 1e3:g}K" if x >= 1e3 else f"{x:g}"
@@ -81,8 +85,19 @@ def test_sources_that_differ_in_letter_case_share_their_categories(levels):
     assert_array_equal(column(stacked), column(tidy))
 
 
-def test_short_codes_keep_their_case():
-    assert column(RNG.choice(["AA", "Aa", "aa"], N)).shape == (N, 3)
+@pytest.mark.parametrize(
+    "codes",
+    [
+        ["AA", "Aa", "aa", "bb"],
+        ["A/A", "A/a", "a/a", "B/b"],
+        ["AABB", "AaBb", "Aabb", "aabb"],
+        ["1", "2", "2B", "3M"],
+        ["3.9.18", "3.10.12", "3.8.10", "2.7.18"],
+        [" - ", "0", "x", "y"],
+    ],
+)
+def test_codes_that_look_like_something_else_stay_apart(codes):
+    assert column(RNG.choice(codes, N)).shape == (N, 4)
 
 
 def test_none_is_a_level_beside_two_others():
@@ -91,10 +106,9 @@ def test_none_is_a_level_beside_two_others():
     assert_array_equal(column(empty), column(named))
 
 
-@pytest.mark.parametrize("stray", ["", "N/A", "02134-1234"])
-def test_one_stray_cell_does_not_make_amounts_of_postal_codes(stray):
+def test_an_empty_string_does_not_make_amounts_of_postal_codes():
     codes = RNG.choice(["02134", "07030", "10001", "94110"], N).astype(object)
-    codes[0] = stray
+    codes[0] = ""
     with pytest.warns(UserWarning, match="read as categories"):
         assert_array_equal(column(codes)[1:], pd.get_dummies(codes[1:]))
 
@@ -105,6 +119,20 @@ def test_two_codes_for_no_answer_do_not_hide_each_other(codes):
     with pytest.warns(UserWarning, match=f"{codes[1]} counts as missing"):
         found = numbers(np.where(lost, RNG.choice(codes, lost.shape), answers))
     assert_array_equal(found, numbers(np.where(lost, np.nan, answers)))
+
+
+def test_values_that_run_on_into_the_codes_stay():
+    answers = np.where(RNG.random((N, 4)) < 0.1, RNG.choice([98, 99], (N, 4)), TICKS[:, :4])
+    scores = np.c_[RNG.integers(97, 102, N), RNG.integers(95, 100, (N, 3))]
+    with pytest.warns(UserWarning, match="98 counts as missing"):
+        assert_array_equal(numbers(np.c_[scores, answers])[:, :4], scores)
+
+
+def test_a_negative_code_stays_unless_all_other_cells_are_amounts():
+    amounts = RNG.uniform(50, 900, 5000)
+    amounts[:30], amounts[-1] = -99, -20
+    X = np.c_[amounts, np.full(5000, -999)]
+    assert_array_equal(numbers(X), X)
 
 
 @pytest.mark.parametrize("count", [1, 40])

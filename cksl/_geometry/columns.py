@@ -47,7 +47,8 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
         return ranks, ranks.read(cells)
     few = len(rows) <= _SAMPLE_ROWS
     sample = cells if few else cells.take(rows[at_random(len(rows), _SAMPLE_ROWS)])
-    codes = cells.kind == "text" and cells.are_codes
+    # No file's reader leaves bare digits as text, so somebody has said that these are codes.
+    codes = cells.kind == "text" and cells.bare_digits
     spellings = likely_spellings(sample.texts, number_spellings(sample.texts) + DATES)
     if cells.kind == "text" and not codes and (found := _spelled(cells, spellings, notes)):
         return found
@@ -100,7 +101,8 @@ def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Meas
     sign = signs_in([*compress(cells.texts, ~unread)])[:1]
     reader = replace(reader, dotted=dotted, sign=sign, largest=float(abs(values[~unread]).max()))
     reader.check_signs(cells, values)
-    return reader, cells.spread(values, np.nan)
+    reader = replace(reader, dash=0.0)
+    return reader, reader.to_rows(cells, values)
 
 
 def _end_of_century(seconds: Array) -> float:
@@ -128,8 +130,10 @@ def _in_any_case(cells: Cells) -> tuple[list[str], Array]:
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for count, text in sorted(zip(cells.counts.tolist(), cells.texts, strict=True), reverse=True):
-        key = text.casefold() if len(text) > _SHORT_CODE else text
+        key = text.casefold() if sum(map(str.isalpha, text)) > _SHORT_CODE else text
         counts[spellings.setdefault(key, text)] += count
+    if len(counts) == 1:  # the case is all that the column tells
+        return cells.texts, cells.counts
     return list(counts), np.array(list(counts.values()), np.intp)
 
 

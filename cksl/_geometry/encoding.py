@@ -18,6 +18,7 @@ from cksl._geometry.readers import Category, Measure, Reader, read_again
 from cksl._geometry.wild_cells import (
     Placeholder,
     Repair,
+    evident_placeholders,
     fit_repairs,
     negative_placeholders,
     repaired,
@@ -155,7 +156,7 @@ def fit_encoding(sheet: Sheet) -> tuple[Encoding | None, Table]:
     learn = _learn_columns if sheet.matrix is None else _learn_matrix
     used, readers, numbers, levels, gaps = learn(sheet, rows, notes)
     unsigned = unsigned_columns(numbers)
-    repairs = fit_repairs(Table(numbers).only(rows), negative_placeholders(numbers, unsigned))
+    repairs = fit_repairs(Table(numbers).only(rows), evident_placeholders(numbers, unsigned))
     notes += _counting_as_missing(repairs)
     numbers, gaps = _repair(numbers, gaps, repairs)
     if not len(used):

@@ -17,6 +17,7 @@ _TESTED_COLUMNS = 64
 _MOST_FLAGS = 4  # more would outweigh the values of a table that has gaps all over
 _FEW_COLUMNS = 4
 _RARE = 0.005  # a few hundred labels seldom meet rarer gaps
+_UNTICKED = 0.05  # with more gaps, a column of one value is a checkbox that is blank for "no"
 _SIGNIFICANT = 4.5  # standard errors: chance gives one such correlation in 150,000
 _REDUNDANT = 0.7  # with this correlation, half of an indicator's variance is there already
 
@@ -67,7 +68,7 @@ def fit_imputer(numbers: Array, rows: Array, gaps: Array) -> Imputer:
         column = numbers[:, j].astype(np.float64)
         known = column[~np.isnan(column)]
         fills[j], spreads[j] = _typical(known), known.std() or 1.0
-        if known[0] != 0 and (known == known[0]).all():  # a checkbox, which is blank for "no"
+        if gaps[j] > _UNTICKED * len(rows) and known[0] != 0 and (known == known[0]).all():
             fills[j] = gaps[j] = 0
     flagged = _telling(numbers, rows, fills, gaps)
     return Imputer(fills, flagged, spreads[flagged])

@@ -34,6 +34,7 @@ class Measure:
     largest: float = math.inf  # of the numbers that the texts had
     latest: float | None = None  # two-digit years lie in the century that ends at this moment
     period: tuple[float, float] = (-math.inf, math.inf)  # the first and the last date at fit
+    dash: float | None = None  # the number that an accountant's dash stands for
 
     def read(self, cells: Cells) -> Array:
         """Each row's number."""
@@ -42,16 +43,23 @@ class Measure:
             if self.dotted and len(broken := values[values % 1 > 0]):
                 _refuse_change(cells, "whole numbers with dots", f" such as {broken[0]}")
             self._check_percentages(cells.name, values)
-        elif cells.missing.all() or (cells.kind == "text" and not cells.texts):
+        elif cells.missing.all():
             values = np.full(len(cells.values), np.nan)
         elif cells.kind == "text":
-            values = cells.spread(self._read_texts(cells), np.nan)
+            values = self.to_rows(cells, self._read_texts(cells) if cells.texts else np.zeros(0))
         else:
             _refuse_change(cells, self.kind)
         if self.kind == "numbers":
             return values
         # New rows are nearly always later than all the old ones, and must not seem unlike them.
         return (np.clip(values, *self.period) - self.origin) / self.unit
+
+    def to_rows(self, cells: Cells, values: Array) -> Array:
+        """Each row's number, from that of each text."""
+        values = cells.spread(values, np.nan)
+        if self.dash is not None:
+            values[cells.dashes] = self.dash
+        return values
 
     def check_signs(self, cells: Cells, values: Array) -> None:
         """Refuse the signs of another unit. There is a value for each text, NaN if it has none."""

@@ -31,6 +31,7 @@ _SURVEY_CODES = [
     for code in ("9" * n + "8", "9" * n + "7", "8" * n + "8", "7" * n + "7")
     for sign in (1, -1)
 ] + [-8, -7]
+_RUN = 3  # codes this near to the other values run on from them, as 97 to 99 do from 96
 _SAMPLE_VALUES, _SAMPLE_ROWS = 2**17, (256, 4096)
 _WIDEST = 2048  # of longer rows, only the fullest columns are looked at
 _MANY_COLUMNS = 64  # so many amounts are taken to share a unit
@@ -91,10 +92,23 @@ def repaired(table: Table, repairs: Sequence[Repair]) -> Rows:
 
 def unsigned_columns(numbers: Array) -> Array:
     """The columns in which a sample of the rows has no negative number, but for placeholders."""
-    sample = numbers[at_random(len(numbers), _SAMPLE_ROWS[0])]
-    negative = sample < 0
-    negative[negative] = ~np.isin(sample[negative], _like(_NEGATIVE, sample))
-    return np.flatnonzero(~negative.any(axis=0))
+    return np.flatnonzero(_is_unsigned(numbers[at_random(len(numbers), _SAMPLE_ROWS[0])]))
+
+
+def _is_unsigned(cells: Array) -> Array:
+    negative = cells < 0
+    negative[negative] = ~np.isin(cells[negative], _like(_NEGATIVE, cells))
+    return np.asarray(~negative.any(axis=0))
+
+
+def evident_placeholders(numbers: Array, unsigned: Array) -> list[Placeholder]:
+    """The ``negative_placeholders`` at fit, in the columns whose other cells are all amounts."""
+    found = []
+    for own in negative_placeholders(numbers, unsigned):
+        cells = numbers[:, own.columns]
+        if (evident := _is_unsigned(cells) & (cells >= 0).any(axis=0)).any():
+            found.append(replace(own, columns=own.columns[evident]))
+    return found
 
 
 def negative_placeholders(numbers: Array, unsigned: Array) -> list[Placeholder]:
@@ -160,16 +174,22 @@ def _placeholders(columns: SortedColumns) -> list[Placeholder]:
         return []
     codes = np.append(PLACEHOLDERS, _SURVEY_CODES)
     coded = np.isin(columns.ranked, _like(codes, columns.ranked))
-    others = np.where(coded, np.nan, columns.ranked)
-    low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
+    low, high = _ends_without(coded, columns.ranked)
+    coded &= (columns.ranked < low[:, None] - _RUN) | (columns.ranked > high[:, None] + _RUN)
+    low, high = _ends_without(coded, columns.ranked)
     found = []
-    for value in codes[np.isin(_like(codes, others), columns.ranked[coded])].tolist():
+    for value in codes[np.isin(_like(codes, low), columns.ranked[coded])].tolist():
         same = columns.ranked == value
         gap, span = np.maximum(low - value, value - high), high - low
         telling = (same.sum(axis=1) > 1) & (span > 0) & (gap > span)
         if np.count_nonzero(telling) >= SEVERAL:
             found.append(Placeholder(np.flatnonzero(gap > span / 4), value))
     return found
+
+
+def _ends_without(left_out: Array, columns: Array) -> tuple[Array, Array]:
+    others = np.where(left_out, np.nan, columns)
+    return np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
 
 
 def _logarithm(columns: SortedColumns) -> Logarithm | None:

@@ -63,8 +63,8 @@ class ColumnView(View):
         self.z = table.take(labeled, ColumnPicker.of(space, columns, ranks))
         relevance = relevances(self.z, codes, judged)
         weights = {name: powers(relevance, power) for name, power in POWERS.items()}
-        if len(codes) >= _LEAST_LABELS:
-            weights["learned"] = learned(self.z, codes, judged)
+        if len(np.unique(labeled)) >= _LEAST_LABELS:
+            weights["learned"] = learned(self.z, labeled, codes, judged)
         self.left_out = {name: own[1:].astype(self.z.dtype) for name, own in weights.items()}
         whole = np.array([own[0] for own in weights.values()], self.z.dtype)
         self.kept = np.flatnonzero(whole.any(axis=0)) if whole.any() else np.arange(1)

@@ -57,18 +57,20 @@ def powers(relevance: Array, power: float) -> Array:
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
 
 
-def learned(z: Array, codes: Array, judged: int) -> Array:
+def learned(z: Array, nodes: Array, codes: Array, judged: int) -> Array:
     """The weights under which a Gaussian process finds the labels likeliest.
 
     That finds a column which matters only beside another, and drops one which repeats another.
-    They are the mean over a few windows of the labels, and a label's own row over those without it.
+    They are the mean over a few windows of labels, and a label's own over those without its node.
     """
     # The labels are in random order. Of very many, every class gives about as many.
-    chosen = np.sort(np.argsort(ranks_within(codes), kind="stable")[: _WINDOWS * _WINDOW])
+    distinct = np.flatnonzero(ranks_within(nodes) == 0)
+    in_turns = np.argsort(ranks_within(codes[distinct]), kind="stable")
+    chosen = distinct[np.sort(in_turns[: _WINDOWS * _WINDOW])]
     size = min(len(chosen) * (_WINDOWS - 1) // _WINDOWS, _WINDOW)
     windows = [np.roll(chosen, -(i * len(chosen) // _WINDOWS))[:size] for i in range(_WINDOWS)]
     found = np.array(parallel_map(lambda own: _likeliest(z[own], codes[own]), windows))
-    unseen = np.array([~np.isin(np.arange(judged), own) for own in windows]).T
+    unseen = np.array([~np.isin(nodes[:judged], nodes[own]) for own in windows]).T
     mean = found.mean(axis=0)
     mean *= mean >= max(_NEGLIGIBLE * mean.max(), np.sort(mean)[-KEPT_COLUMNS:][0])
     return np.vstack([mean, unseen @ found / unseen.sum(axis=1, keepdims=True)])

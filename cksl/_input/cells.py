@@ -60,16 +60,16 @@ class Cells:
         return empty
 
     @property
-    def are_codes(self) -> bool:
-        """Whether the cells are strings of digits that name things, such as postal codes.
+    def bare_digits(self) -> bool:
+        """Whether every cell is a string of nothing but digits, or an empty one."""
+        filled = self.values[~self.missing]
+        return all(isinstance(cell, str) and (cell.isdecimal() or not cell) for cell in filled)
 
-        Leading zeros show that. So do digits alone, since a file's reader would make those numbers.
-        """
-        digits = [text for text in self.texts if text.isdecimal()]
-        one_width = 2 * len(digits) > len(self.texts) and len(set(map(len, digits))) == 1
-        if one_width and min(digits).startswith("0") and len(digits[0]) > 1:
-            return True
-        return all(isinstance(x, str) and x.isdecimal() for x in self.values[~self.missing])
+    @property
+    def dashes(self) -> Array:
+        """The rows with a dash between spaces, as spreadsheets write 0 for accountants."""
+        rows = np.flatnonzero((self._indexed[1] < 0) & ~self.missing)
+        return rows[[str(cell).startswith(" - ") for cell in self.values[rows]]]
 
     @cached_property
     def _indexed(self) -> tuple[list[str], Array]:
@@ -148,8 +148,6 @@ def _factorize(cells: Iterable[Any]) -> tuple[list[Any], Array]:
 
 def _tidy(cell: Any) -> str:
     if isinstance(cell, str):
-        if cell.startswith(" - ") and cell.strip() == "-":  # a spreadsheet's zero for accountants
-            return "0"
         return unicodedata.normalize("NFC", cell).strip()
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))  # one gap makes pandas turn 1 into 1.0

@@ -59,7 +59,7 @@ _UNIT = re.compile(
 _BOUND = re.compile(r"([<>]=?|[≤≥])\s*(.*)|(.*\d)\+")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
-_ZONE = r"(?: ([-+]\d\d:?\d\d))?(?: [A-Z]{3,4})?"  # a zone's name moves a date too little to matter
+_ZONE = r"(?: ([-+]\d\d:?\d\d))?(?: [A-Z]{3,4}| utc)?"  # the name of a zone is ignored
 _CLOCK = re.compile(r"(\d\d?)(:\d\d\S*?)(?: ?([apAP])[mM])?" + _ZONE)
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
 _DAY_AND_CLOCK = re.compile(_WEEKDAY + r"(.*?)(?:,?[ T](\d\d?:.*))?", re.DOTALL)
@@ -100,7 +100,9 @@ def number_spellings(texts: Sequence[str]) -> tuple[str, ...]:
     few = [_UNIT.fullmatch(texts[i]) for i in at_random(len(texts), _SAMPLE_TEXTS)]
     units = Counter(_singular(found[1] or found[2]) for found in few if found)
     common = [unit for unit, count in units.items() if 2 * count > max(len(few), 4)]
-    endings = ["", ABBREVIATED, *(f" in {unit}" for unit in common)]
+    # Without a K, or beside other letters, 3M and 2B are rather codes.
+    abbreviated = units.keys() <= _MULTIPLIERS.keys() and not units.keys().isdisjoint("kK")
+    endings = ["", *[ABBREVIATED] * abbreviated, *(f" in {unit}" for unit in common)]
     return tuple(spelling + ending for ending in endings for spelling in NUMBERS)
 
 
@@ -155,8 +157,7 @@ def _reader(spelling: str) -> Callable[[str], float]:
         spelling, unit = spelling.split(" in ", 1)
         return partial(_amount, _reader(spelling), unit)
     if "%" in spelling:  # days and times of day repeat, even where no two moments are the same
-        day = cache(lambda text: _seconds(datetime.strptime(text, spelling)))
-        return partial(_moment, day, cache(_time_of_day))
+        return partial(_moment, cache(partial(_day, spelling)), cache(_time_of_day))
     named: dict[str, Callable[[str], float]] = {
         "decimal point": _number,
         "decimal comma": lambda text: _number(text.translate(_SWAP_MARKS)),
@@ -214,6 +215,12 @@ def _iso_moment(text: str) -> float:
     if text[4:5] != "-":  # without its dashes, a date cannot be told from a code
         raise ValueError(text)
     return _seconds(datetime.fromisoformat(text))
+
+
+def _day(spelling: str, text: str) -> float:
+    if spelling == "%d.%m.%y" and len(text) < len("01.01.01"):  # 3.9.18 is rather a version
+        raise ValueError(text)
+    return _seconds(datetime.strptime(text, spelling))
 
 
 def _moment(day: Callable[[str], float], clock: Callable[[str], float], text: str) -> float:
