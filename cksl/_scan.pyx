@@ -122,3 +122,22 @@ def hash_sparse(const int64_t[::1] indptr, const int32_t[::1] indices, const flo
         for i in range(out.shape[0]):
             for e in range(indptr[i], indptr[i + 1]):
                 out[i] += entry_hash(data[e], indices[e])
+
+
+def add_interpolated(floating[:, ::1] z, const float[:, ::1] knots, const float[:, ::1] heights):
+    """Add np.interp(z[:, j], knots[j], heights[j]) to each column j. Knots may repeat."""
+    assert z.shape[1] == knots.shape[0] == heights.shape[0]
+    assert knots.shape[1] == heights.shape[1] > 1
+    cdef Py_ssize_t i, j, at, left, half, count = knots.shape[1]
+    cdef float x, width, part
+    with nogil:
+        for i in range(z.shape[0]):
+            for j in range(z.shape[1]):
+                x, at, left = <float> z[i, j], 0, count - 1
+                while left > 1:  # a bisection with no branch to mispredict
+                    half = left >> 1
+                    at += half * (knots[j, at + half] <= x)
+                    left -= half
+                width = knots[j, at + 1] - knots[j, at]
+                part = min(max(x - knots[j, at], 0), width) / width if width else 0
+                z[i, j] += heights[j, at] + part * (heights[j, at + 1] - heights[j, at])

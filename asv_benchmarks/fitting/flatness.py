@@ -24,7 +24,7 @@ CONSTANTS = {
     "_geometry.views.graph": "FILTERS COARSE_NOISE _DEGREE",
     "_geometry.views.coarse": "EDGE_POWER _CELLS _SLOW",
     "_inference.column_view": "POWERS NOISES",
-    "_inference.column_weights": "KEPT_COLUMNS",
+    "_inference.column_weights": "KEPT_COLUMNS _WINDOW _STEPS _FIRST_STEP",
     "_inference.selector": "HIT_SHARPNESS CHANCE_SKILL LEAD PROMOTION",
     "_inference.ensemble": "RADIUS",
     "_inference.self_training": "SHARPNESS SHRINKAGE",
@@ -34,11 +34,11 @@ CONSTANTS = {
 
 
 def _times(value: Any, factor: float) -> Any:
-    """A number times the factor; of each filter, its reach or power and its noise."""
+    """A number times the factor; of a filter, its reach and its noise."""
     if isinstance(value, dict):
-        return {
-            name: (factor * own[0], *own[1:-1], factor * own[-1]) for name, own in value.items()
-        }
+        return {name: _times(own, factor) for name, own in value.items()}
+    if isinstance(value, tuple):
+        return (factor * value[0], *value[1:-1], factor * value[-1])
     return type(value)(value * factor)
 
 

@@ -16,6 +16,7 @@ from cksl._geometry.views.base import Covariance, View, support
 from cksl._geometry.views.column_picker import ColumnPicker, fit_ranks
 from cksl._geometry.views.spaces import Space
 from cksl._inference.column_weights import learned, powers, relevances
+from cksl._inference.probes import Probes
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import SparseProduct
 from cksl._runtime.state import saved
@@ -49,15 +50,14 @@ class ColumnPredictor:
 
 
 class ColumnView(View):
-    """The view of a ``table`` whose ``labeled`` nodes have these class ``codes``.
+    """The view of a ``table`` from its first ``most`` labels.
 
-    Its probes must start with the first ``judged`` labels. Each of those is compared with the
-    others under weights that did not see its class, or chance would make the view look good.
+    Each judged label is compared with the others under weights that did not see its class, or
+    chance would make the view look good.
     """
 
-    def __init__(
-        self, table: Table, space: Space, labeled: Array, codes: Array, judged: int
-    ) -> None:
+    def __init__(self, table: Table, space: Space, probes: Probes, most: int) -> None:
+        labeled, codes, judged = probes.labeled[:most], probes.codes[:most], probes.judged
         self.table, self.labeled = table, labeled
         columns, ranks = _shortlist(table, space, labeled, codes), fit_ranks(table, space)
         self.z = table.take(labeled, ColumnPicker.of(space, columns, ranks))

@@ -112,18 +112,20 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
 
 def _regressions(views: Views, probes: Probes, classes: int) -> dict[str, Callable[[], ViewFit]]:
     """The task of regressing on each view, those that the labels shape among them."""
-    by_name: dict[str, View] = dict(views.by_name)
     table, most = views.nodes.table, max(_KERNEL_LABELS, 2 * classes)
+
+    def regress_on(view: View) -> ViewFit:
+        return ViewFit(view, probes, None if view.is_graph else most, table.n)
+
+    tasks: dict[str, Callable[[], ViewFit]]
+    tasks = {name: partial(regress_on, view) for name, view in views.by_name.items()}
     if features := views.features:
-        assert isinstance(features.standardized.space, Space)
-        labels = probes.labeled[:most], probes.codes[:most], probes.judged
-        by_name["columns"] = ColumnView(table, features.standardized.space, *labels)
+        space, fullest = features.standardized.space, features.fullest
+        assert isinstance(space, Space)
+        tasks["columns"] = lambda: regress_on(ColumnView(table, space, probes, most))
         if suits_projection(table, probes, features.coordinates):
-            by_name["projection"] = ProjectionView(table, features.fullest, probes, most)
-    return {
-        name: partial(ViewFit, view, probes, None if view.is_graph else most, table.n)
-        for name, view in by_name.items()
-    }
+            tasks["projection"] = lambda: regress_on(ProjectionView(table, fullest, probes, most))
+    return tasks
 
 
 def _settings(merits: Merits, views: Views) -> dict[str, float]:

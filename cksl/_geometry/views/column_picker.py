@@ -5,12 +5,13 @@ as two cities. Standard deviations cannot, and ranks alone would forget the gaps
 So a column of a narrow table counts half by each.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from cksl import _scan
 from cksl._geometry.scaling import Scaler
 from cksl._geometry.views.spaces import Space
 from cksl._input.table import Table
@@ -20,17 +21,7 @@ from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
 _MOST_RANKED = 256  # columns; in longer rows the scale of any one hardly matters
-_RANKED_ROWS, _KNOTS = 2048, 64
-
-
-@saved
-@dataclass(frozen=True)
-class Ranks:
-    """A rising, piecewise linear function of a ``column``, through the ``knots``."""
-
-    column: int
-    knots: Array
-    heights: Array
+_RANKED_ROWS, _QUANTILES = 2048, 43  # with two more knots beside each, a search takes seven steps
 
 
 @saved
@@ -38,51 +29,50 @@ class Ranks:
 class ColumnPicker:
     """Some ``columns`` of the rows, dense, as asinh(``scaler``) · ``factor``.
 
-    Those that have ``ranks`` are then averaged with them.
+    If there are ``ranks``, each is then averaged with a function that is linear between knots.
     """
 
     columns: Array
     scaler: Scaler
     factor: Array
-    ranks: tuple[Ranks, ...] = ()
+    ranks: Array | None = None  # each column's knots, and then each column's heights there
 
     @classmethod
-    def of(cls, space: Space, columns: Array, ranks: tuple[Ranks, ...] = ()) -> Self:
-        """The rising columns as the standardized ``space`` has them, up to a constant in each."""
+    def of(cls, space: Space, columns: Array, ranks: Array | None = None) -> Self:
+        """The columns as the standardized ``space`` has them, up to a constant in each."""
         center, factor = space.first.center[columns], space.first.factor[columns]
         if space.first.shift is not None:  # the rest of the mean, which sparse rows leave implicit
             center = center + space.first.shift[columns] / np.where(factor > 0, factor, 1)
-        wanted = set(columns.tolist())
-        ranks = tuple(own for own in ranks if own.column in wanted)
-        return cls(columns, Scaler(center, factor), space.last.factor[columns], ranks)
+        picker = cls(columns, Scaler(center, factor), space.last.factor[columns])
+        return picker if ranks is None else replace(picker, ranks=ranks.take(columns, axis=1))
 
     def __call__(self, rows: Rows) -> Array:
         picked = rows[:, self.columns] if sparse.issparse(rows) else rows.take(self.columns, axis=1)
         z = self.scaler.coordinates(picked).astype(self.factor.dtype, copy=False)
-        z = arcsinh(z) * self.factor
-        places = np.searchsorted(self.columns, [own.column for own in self.ranks])
-        for j, own in zip(places, self.ranks, strict=True):
-            z[:, j] = (z[:, j] + np.interp(z[:, j], own.knots, own.heights)) / 2
+        z = np.multiply(arcsinh(z), self.factor, order="C")
+        if self.ranks is not None:
+            _scan.add_interpolated(z, *self.ranks)
+            z /= 2
         return z
 
 
-def fit_ranks(table: Table, space: Space) -> tuple[Ranks, ...]:
-    """The ranks of each column that has over two values, with the spread of the column itself."""
+def fit_ranks(table: Table, space: Space) -> Array | None:
+    """The ranks of every column in a sample, with the spread of the column itself."""
     if table.p > _MOST_RANKED:
-        return ()
-    sample = table.take(
-        at_random(table.n, _RANKED_ROWS), ColumnPicker.of(space, np.arange(table.p))
-    )
-    # Values that differ only by rounding must not get ranks of their own.
-    columns, found = np.sort(sample.T.astype(np.float32)), []
-    steps = np.linspace(0, len(sample) - 1, _KNOTS).astype(int)
-    for j in np.flatnonzero(np.count_nonzero(np.diff(columns), axis=1) > 1).tolist():
-        cells = columns[j]
-        below, through = (np.searchsorted(cells, cells, side) for side in ("left", "right"))
-        ranks = (below + through - len(cells)) * (cells.std() / (below + through).std())
-        # The next value on either side of a common one, such as 0, is a knot too.
-        common = steps[through[steps] - below[steps] > len(cells) / _KNOTS]
-        beside = np.clip([below[common] - 1, through[common]], 0, len(cells) - 1)
-        knots = np.unique(below[np.append(steps, beside)])
-        found.append(Ranks(j, cells[knots], ranks[knots]))
-    return tuple(found)
+        return None
+    picker = ColumnPicker.of(space, np.arange(table.p))
+    # In float32, values that differ only by rounding get no ranks of their own.
+    sample = table.take(at_random(table.n, _RANKED_ROWS), picker)
+    n, columns = len(sample), np.sort(np.array(sample.T, np.float32, order="C"))
+    steps = np.linspace(0, n - 1, _QUANTILES).astype(int)
+
+    # A cell's run of equal values goes from ``first`` to ``last``, and its rank is their middle.
+    rises, places = columns[:, 1:] > columns[:, :-1], np.arange(n, dtype=np.int16)
+    first = np.maximum.accumulate(np.pad(rises, ((0, 0), (1, 0))) * places, axis=1)
+    ends = np.where(np.pad(rises, ((0, 0), (0, 1))), places, n - 1)
+    last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
+    ranks = (first + last - n + 1).astype(np.float32)
+    ranks *= (columns.std(axis=1) / np.maximum(ranks.std(axis=1), 1e-9))[:, None]
+    # The next value on either side of a common one, such as 0, must be a knot too.
+    knots = np.sort(np.hstack([first[:, steps] - 1, first[:, steps], last[:, steps] + 1]))
+    return np.take_along_axis(np.array([columns, ranks]), knots.clip(0, n - 1)[None], axis=2)
