@@ -163,10 +163,8 @@ class Calibration:
             held_out = self.held_out @ weights + offset
             # The odds among labels of another batch say nothing of those among the rows.
             picked = expit(settings["picked"]) * (1 - own.another_batch)
-            asked, unsettled = (
-                offsets_by_labels(held_out, own.held_out.codes),
-                1 + 1e-9 - self.clear,
-            )
+            asked = offsets_by_labels(held_out, own.held_out.codes)
+            unsettled = 1 + 1e-9 - self.clear  # a clear cluster has settled its share
             offset += picked * unsettled * (asked - np.average(asked, weights=unsettled))
         weights /= own.unit
         found = Decision(weights, offset - own.mean @ weights, self.squash)
