@@ -1,5 +1,7 @@
 """Single passes over rows, without the GIL, that NumPy would make through temporaries."""
 
+import numpy as np
+
 from cython cimport floating
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -128,16 +130,20 @@ def add_interpolated(floating[:, ::1] z, const float[:, ::1] knots, const float[
     """Add np.interp(z[:, j], knots[j], heights[j]) to each column j. Knots may repeat."""
     assert z.shape[1] == knots.shape[0] == heights.shape[0]
     assert knots.shape[1] == heights.shape[1] > 1
-    cdef Py_ssize_t i, j, at, left, half, count = knots.shape[1]
-    cdef float x, width, part
+    cdef Py_ssize_t i, j, at, left, half
+    cdef Py_ssize_t[::1] found = np.empty(z.shape[1], np.intp)
+    cdef float width, part
     with nogil:
         for i in range(z.shape[0]):
+            found[:] = 0
+            left = knots.shape[1] - 1
+            while left > 1:  # the columns bisect in step, so that none waits for its last load
+                half = left >> 1
+                for j in range(z.shape[1]):
+                    found[j] += half * (knots[j, found[j] + half] <= <float> z[i, j])
+                left -= half
             for j in range(z.shape[1]):
-                x, at, left = <float> z[i, j], 0, count - 1
-                while left > 1:  # a bisection with no branch to mispredict
-                    half = left >> 1
-                    at += half * (knots[j, at + half] <= x)
-                    left -= half
+                at = found[j]
                 width = knots[j, at + 1] - knots[j, at]
-                part = min(max(x - knots[j, at], 0), width) / width if width else 0
+                part = min(max(<float> z[i, j] - knots[j, at], 0), width) / width if width else 0
                 z[i, j] += heights[j, at] + part * (heights[j, at + 1] - heights[j, at])
