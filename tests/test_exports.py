@@ -38,6 +38,12 @@ def test_a_gap_or_two_in_a_constant_are_no_checkbox():
     assert (column(np.where(np.arange(N) < 2, np.nan, 1))[:, 0] == 1).all()
 
 
+def test_a_stray_sign_among_abbreviated_numbers_is_missing():
+    with pytest.warns(UserWarning, match="such as '<', count as missing"):
+        found = column(["<", *(f"{x / 1e3:g}K" for x in AMOUNTS[1:])])
+    assert_allclose(found[1:, 0], AMOUNTS[1:])
+
+
 def test_thousands_and_millions_that_are_abbreviated():
     def abbreviated(x):
         return f"{x / 1e6:g}M" if x >= 1e6 else f"{x / 1e3:g}K" if x >= 1e3 else f"{x:g}"

@@ -17,7 +17,7 @@ from cksl._inference import votes
 from cksl._inference.decision import Decision
 from cksl._inference.result import HeldOut
 from cksl._inference.score_sample import ScoreSample
-from cksl._inference.temperature import tempered
+from cksl._inference.temperature import with_temperature
 from cksl._linalg.operators.graph import Graph
 
 
@@ -76,5 +76,5 @@ def test_many_held_out_labels_undo_a_wrong_temperature(factor):
     codes = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
     held_out = HeldOut(scores, codes, None)
     sample = ScoreSample(None, scores, scores, codes, np.bincount(codes), held_out, 3, 0, None)
-    found = tempered(Decision(factor * np.eye(3), np.zeros(3)), sample, np.ones(4000, bool))
+    found = with_temperature(Decision(factor * np.eye(3), np.zeros(3)), sample, np.ones(4000, bool))
     assert_allclose(found.probabilities(scores), softmax(scores, axis=1), atol=0.04)

@@ -27,7 +27,7 @@ from cksl._inference.share_clues import (
     regression_shift,
 )
 from cksl._inference.shares import evenness
-from cksl._inference.temperature import tempered
+from cksl._inference.temperature import with_temperature
 from cksl._inference.unmasking import fit_unmasking
 from cksl._runtime.rows import softmax
 from cksl._types import Array
@@ -168,7 +168,7 @@ class Calibration:
             offset += picked * unsettled * (asked - np.average(asked, weights=unsettled))
         weights /= own.unit
         found = Decision(weights, offset - own.mean @ weights, self.squash)
-        return found if prior is not None else tempered(found, self.sample, self.typical)
+        return found if prior is not None else with_temperature(found, self.sample, self.typical)
 
 
 def _squashed(

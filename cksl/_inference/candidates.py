@@ -10,11 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from cksl import _lapack
 from cksl._geometry.predictors import Predictor
 from cksl._geometry.views.base import Covariance, View
 from cksl._inference.groups import Groups
-from cksl._inference.leave_one_out import inverse_of
+from cksl._inference.leave_one_out import inverse_of, remove_intercept
 from cksl._inference.probes import Probes
 from cksl._runtime.threads import parallel_map
 from cksl._types import Array
@@ -63,8 +62,7 @@ def regress(
     least = max(1e-6 * prior * len(own), float(np.finfo(np.float32).tiny))
     variance = max(prior - own.mean(dtype=np.float64), least)
     inverse = inverse_of(own, covariance.noise * float(variance) / np.bincount(groups.member))
-    sums = inverse.sum(axis=1, keepdims=True)
-    _lapack.subtract_product(inverse, sums, sums / sums.sum())  # what the intercept b explains
+    remove_intercept(inverse)
     # The targets are one-hot, and each class's groups lie together.
     weights = np.add.reduceat(inverse, np.flatnonzero(np.diff(groups.codes, prepend=-1)), axis=1)
     residuals = weights / inverse.diagonal()[:, None]

@@ -9,6 +9,7 @@ from scipy.spatial.distance import squareform
 
 from cksl import _lapack
 from cksl._inference.groups import ranks_within
+from cksl._inference.leave_one_out import remove_intercept
 from cksl._runtime.threads import parallel_map
 from cksl._types import Array
 
@@ -106,8 +107,7 @@ def _gradient(differences: Array, targets: Array, parameters: Array) -> Array:
     inverse = squareform(kernel.astype(np.float64))
     np.fill_diagonal(inverse, 1 + noise)
     _lapack.invert(inverse)
-    sums = inverse.sum(axis=1, keepdims=True)
-    _lapack.subtract_product(inverse, sums, sums / sums.sum())
+    remove_intercept(inverse)
     solved = inverse @ targets
     by_entry = solved @ solved.T * (len(targets) / (np.vdot(solved, targets) + 1e-9)) - inverse
     by_pair = squareform(by_entry, checks=False).astype(kernel.dtype) * kernel

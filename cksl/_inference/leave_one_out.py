@@ -37,6 +37,12 @@ def inverse_of(covariance: Array, noises: Array) -> Array:
     return inverses(covariance / scale, np.ones(1))[0] / scale
 
 
+def remove_intercept(inverse: Array) -> None:
+    """Take from (C + s I)⁻¹, in place, what a constant with a flat prior explains."""
+    sums = inverse.sum(axis=1, keepdims=True)
+    _lapack.subtract_product(inverse, sums, sums / sums.sum())
+
+
 def held_out(covariance: Array, targets: Array, noises: Array) -> Array:
     """Held-out predictions of the targets, for each noise s.
 

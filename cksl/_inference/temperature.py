@@ -17,7 +17,7 @@ _AS_A_RULE, _BESIDE_EASY_LABELS = (1, 4, 10), (0.5, 1, 1)
 _LEAST_FACTOR = 0.1
 
 
-def tempered(decision: Decision, sample: ScoreSample, typical: Array) -> Decision:
+def with_temperature(decision: Decision, sample: ScoreSample, typical: Array) -> Decision:
     """The decision with the confidence that the ``typical`` held-out labels bear out."""
     scores, codes = (part[typical] for part in sample.held_out[:2])
     if typical.all() and len(codes) < _LEAST_LABELS:

@@ -192,7 +192,7 @@ def _bounded(number: Callable[[str], float], text: str) -> float:
 
 
 def _abbreviated(number: Callable[[str], float], text: str) -> float:
-    if factor := _MULTIPLIERS.get(text[-1]):
+    if factor := _MULTIPLIERS.get(text[-1:]):
         return factor * number(text[:-1])
     return number(text)
 
