@@ -23,6 +23,13 @@ def folder() -> Path:
     return Path(os.environ["CKSL_DATA"])
 
 
+def cache_folder() -> Path:
+    """Return the folder for what is kept between runs, which ``CKSL_CACHE`` may name."""
+    path = Path(os.environ.get("CKSL_CACHE", ".suite_cache"))
+    path.mkdir(exist_ok=True)
+    return path
+
+
 def load(name: str, dtype: DTypeLike = np.float64) -> tuple[Matrix, np.ndarray]:
     """Return the rows and the labels of a data set, in the stored order, which is not random."""
     with np.load(folder() / f"{name}.npz") as file:

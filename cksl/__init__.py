@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from cksl._functions import solve_with_norm as solve_with_norm
     from cksl._suggest import suggest as suggest
 
-__version__ = "0.10.0"
+__version__ = "0.11.0"
 
 _HOMES = {
     "AutoClassifier": "_estimators.auto",

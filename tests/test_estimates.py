@@ -111,15 +111,16 @@ def test_misses_among_hard_labels_are_not_taken_for_wrong_labels():
     assert accuracy_traits(calibration, model._decision)[1]["mislabeled"] < wrong / 3
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_random_labels_leave_classes_unseen_and_picked_ones_do_not(seed):
-    rng, truth = np.random.default_rng(seed), np.arange(3000) % 100
-    X = 0.8 * rng.normal(size=(100, 60))[truth] + rng.normal(size=(3000, 60))
-    for rows in (rng.choice(3000, 100, replace=False), np.arange(120)):
-        y = np.where(np.isin(np.arange(3000), rows), truth, -1)
-        model = cksl.AutoClassifier().fit(X, y)
-        accuracy = np.mean((model.transduction_ == truth)[y < 0])
-        assert model.estimate_accuracy()[0] == pytest.approx(accuracy, abs=0.17)
+@pytest.mark.parametrize("picked", [False, True])
+def test_random_labels_leave_classes_unseen_and_picked_ones_do_not(picked):
+    """In one draw, Good and Turing's estimate can be off by 0.2, so the mean error counts."""
+    truth, errors = np.arange(3000) % 100, []
+    for rng in map(np.random.default_rng, range(6)):
+        X = 0.8 * rng.normal(size=(100, 60))[truth] + rng.normal(size=(3000, 60))
+        rows = np.arange(120) if picked else rng.choice(3000, 100, replace=False)
+        true, estimate, *_ = outcome(cksl.AutoClassifier(), X, keep(truth, rows), truth)
+        errors.append(abs(estimate - true))
+    assert np.mean(errors) < (0.05 if picked else 0.12)
 
 
 @pytest.mark.parametrize(("pure", "most"), [(0.6, 0.8), (0.8, 1)])

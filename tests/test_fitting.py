@@ -4,10 +4,11 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from asv_benchmarks.fitting import cases, newton, records
-from asv_benchmarks.suite import made_up
+from asv_benchmarks.suite import made_up, r_tables
 from cksl import AutoClassifier
 from cksl._inference import defaults
 
@@ -44,3 +45,13 @@ def test_the_shipped_coefficients_beat_zeros_on_new_made_up_tasks(table, monkeyp
     shipped = defaults.TABLES[table]
     zeros = newton.with_values(shipped, [0] * len(newton.entries(shipped)))
     assert newton.normal_equations(shipped, made)[0] < newton.normal_equations(zeros, made)[0]
+
+
+def test_an_r_table_gets_a_class_column_that_can_be_learned_but_is_not_given_away():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 3)), columns=["a", "b", "c"])
+    table["noise"] = rng.choice(["x", "y"], 600)
+    table["flag"] = table["copy"] = rng.random(600) < 0.5
+    assert r_tables._task("made up", table) is None
+    table["class"] = np.where(table.a + rng.normal(size=600) > 0, "high", "low")
+    assert set(table) - set(r_tables._task("made up", table).X) == {"class"}

@@ -319,6 +319,13 @@ def test_unlabeled_rows_may_all_be_of_one_class(model, labels):
     assert clone(model).fit(rows, y).score(rows, truth) > 0.93
 
 
+@pytest.mark.parametrize("seed", [3, 7, 18])
+def test_a_dropped_view_has_no_part_in_the_held_out_scores(seed):
+    """Scaled on rows of one class, its scores for the other classes are huge."""
+    rows, y, truth = blobs((100, 100, 100), labels=(10, 100, 100), distance=7, seed=seed)
+    assert cksl.AutoClassifier().fit(rows, y).score(rows, truth) > 0.95
+
+
 @each_model()
 def test_a_class_may_have_no_unlabeled_rows(model):
     rows, y, _ = blobs((150, 150, 5), labels=5, distance=8)

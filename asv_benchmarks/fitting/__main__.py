@@ -15,8 +15,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from asv_benchmarks.datasets import cache_folder
 from asv_benchmarks.fitting import cases, graphs, newton, quantiles, records, tables
 from asv_benchmarks.fitting.workers import equations, parallel
+from asv_benchmarks.suite import r_tables
 from asv_benchmarks.suite.wide import FOLDS
 from cksl import AutoClassifier
 
@@ -29,7 +31,7 @@ _TOLD_EVERY = 11  # so many fits come once more, told the true shares as by clas
 
 def _record(step: str, reuse: bool, source: str) -> Path:
     """Record a source's fits, under the earlier tables that never saw it."""
-    path = tables.cache() / f"{step} {source}.pickle"
+    path = cache_folder() / f"{step} {source}.pickle"
     if not (reuse and path.exists()):
         with tables.without_fold(cases.fold(source)):
             if source.startswith(_LINKED):
@@ -45,6 +47,8 @@ def _record(step: str, reuse: bool, source: str) -> Path:
 def load(step: str, reuse: bool) -> list[Any]:
     """Return the records of a step."""
     sources = cases.SOURCES + cases.GRAPHS * (step not in BLENDS)
+    if step in (*BLENDS, "decision, views"):  # the other estimators take only numbers
+        sources += r_tables.tasks()
     if step == "self-training":
         sources += [_LINKED + name for name in graphs.GRAPHS]
     paths = parallel(partial(_record, step, reuse), sources)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from asv_benchmarks.datasets import load, load_graph
-from asv_benchmarks.suite import derived, made_up, wide
+from asv_benchmarks.suite import derived, made_up, r_tables, wide
 from asv_benchmarks.suite.situations import situations
 from asv_benchmarks.suite.wide import Case
 
@@ -57,12 +57,15 @@ _WEIGHTS |= {
     "rules": 1,
 }
 _DERIVED = 0.5  # such a task shares its rows with others
+_R_TABLE = 0.25  # together they then count about as much as the wide suite
 _PLAIN = ("spreads", "grades", "segments", "rules")  # whose tables vary little, so fewer do
 _APART = ("blobs", "clusters")
 
 
 def fold(source: str) -> int:
     """Return the fold of a source. The name of a made-up one ends in its fold."""
+    if source.startswith(r_tables.PREFIX):
+        return r_tables.tasks()[source].fold
     return int(source[-1]) if source[-2] == " " else wide.fold(source)
 
 
@@ -78,6 +81,8 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
         cases = list(wide.draws(source, X, y, SEED, 2, budgets=(1, 2, 5, 20, 150)))
     elif source in derived.TASKS:
         cases = list(wide.draws(source, *derived.prepared(source), SEED, 2))
+    elif source.startswith(r_tables.PREFIX):
+        cases = list(wide.draws(source, *r_tables.tasks()[source][:2], SEED, 1))
     else:
         X, y = wide.prepared(source)
         counts = {name: count for name, (count, _) in _SITUATIONS.items()}
@@ -89,6 +94,7 @@ def weighted_cases(source: str) -> Iterator[tuple[Case, float]]:
     for case, key in zip(cases, keys, strict=True):
         weight = _WEIGHTS[case.situation] / sizes[key] / budgets[case.situation]
         weight *= _DERIVED if source in derived.TASKS else 1
+        weight *= _R_TABLE if source.startswith(r_tables.PREFIX) else 1
         yield case, weight * (_rarity(case.truth) if case.situation in _APART else 1)
 
 

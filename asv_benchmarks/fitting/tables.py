@@ -1,28 +1,21 @@
 """Read and write the tables of defaults: those that ship, and those that leave out one fold."""
 
-import os
 import re
 import tomllib
 from contextlib import AbstractContextManager
 from pathlib import Path
 from unittest import mock
 
+from asv_benchmarks.datasets import cache_folder
 from asv_benchmarks.fitting.newton import Table
 from cksl._inference import defaults
 
 _SHIPPED = Path(__file__).parents[2] / "cksl/_inference/defaults.toml"
 
 
-def cache() -> Path:
-    """Return the folder for recorded fits and the folds' tables, which ``CKSL_CACHE`` may name."""
-    folder = Path(os.environ.get("CKSL_CACHE", ".suite_cache"))
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
 def path(fold: int | None) -> Path:
     """Return the file of the tables that leave out a fold, or of those that ship."""
-    return _SHIPPED if fold is None else cache() / f"defaults without fold {fold}.toml"
+    return _SHIPPED if fold is None else cache_folder() / f"defaults without fold {fold}.toml"
 
 
 def read(fold: int | None) -> dict[str, Table]:

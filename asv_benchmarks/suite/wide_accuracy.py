@@ -1,16 +1,14 @@
 """Accuracy and probabilities on the wide suite, cross-validated by data set, beside the peers.
 
-python -m asv_benchmarks.suite.wide_accuracy [method ...] [--suffix " 0.1"] [--figure file]
+python -m asv_benchmarks.suite.wide_accuracy [method ...] [--suite wide] [--suffix " 0.1"]
 
 Each named method is run, and its figures kept in ``CKSL_CACHE``. All that are there are printed.
 To compare with a release, run "auto" where that release is installed, with a suffix.
 """
 
-import os
 import warnings
 from argparse import ArgumentParser
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +16,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import f1_score, recall_score
 
-from asv_benchmarks.suite import derived, wide
+from asv_benchmarks.datasets import cache_folder
+from asv_benchmarks.suite import derived, r_tables, wide
 from asv_benchmarks.suite.command import print_table
 from asv_benchmarks.suite.situations import situations
 from asv_benchmarks.suite.wide_methods import METHODS, prepared
@@ -28,6 +27,7 @@ HARMFUL = {"some classes": 2, "another batch": 2, "foreign cluster": 2}
 MISLEADING = {"suggested": 2, "copied labels": 2, "unseen classes": 2, "wrong labels": 2}
 MISLEADING |= {"one end": 2, "clumps": 2, "long loop": 1, "rare class": 2}
 _SITUATIONS = {"auto": HARMFUL | MISLEADING, "auto, labels alone": HARMFUL}
+_SUITES = {"wide": lambda: wide.KINDS, "derived": lambda: derived.TASKS, "r": r_tables.tasks}
 _MIXED_ONLY = ("auto, raw", "boosting")
 
 
@@ -65,10 +65,11 @@ def measure(method: str, extra: dict[str, int], names: Iterable[str]) -> pd.Data
     """Return a row for each fit of a method."""
     rows = []
     for name in names:
-        if method in _MIXED_ONLY and wide.KINDS.get(name) != "mixed":
+        if method in _MIXED_ONLY and wide.KINDS.get(name, "mixed") != "mixed":
             continue
         (X, y), run = prepared(name), METHODS[method](name)
-        cases = [] if "alone" in method else list(wide.draws(name, X, y, SEED, DRAWS))
+        count = 1 if name.startswith(r_tables.PREFIX) else DRAWS
+        cases = [] if "alone" in method else list(wide.draws(name, X, y, SEED, count))
         for case in [*cases, *situations(name, X, y, SEED, extra)]:
             if case.situation == "random" or "balanced" not in method:
                 about = {"set": name, "situation": case.situation, "budget": case.budget}
@@ -138,6 +139,25 @@ def report(runs: pd.DataFrame) -> None:
         )
 
 
+def report_by_budget(runs: pd.DataFrame) -> None:
+    """Print each method's figures at each budget, and how often it trails the peers."""
+    random = runs[runs.situation == "random"]
+    by_budget = random.groupby(["method", "budget", "set"]).mean(numeric_only=True)
+    means = by_budget.groupby(["method", "budget"]).mean()
+    for figure in means.filter(["accuracy", "Brier", "F1", "covered", "width", "off"]):
+        _print(figure, means[figure].unstack().dropna(how="all"))
+    accuracy = by_set(runs, "random").accuracy.unstack(0)
+    leads = accuracy.sub(accuracy.filter(["logistic", "forest"]).max(axis=1), axis=0)
+    table = {
+        "accuracy": accuracy.mean(),
+        "equal draws": by_set(runs, "equal").accuracy.unstack(0).mean(),
+        "4 over the better peer": (leads > 4).sum(),
+        "4 under it": (leads < -4).sum(),
+        "least lead": leads.min(),
+    }
+    _print("all budgets", pd.DataFrame(table))
+
+
 def draw(runs: pd.DataFrame) -> Figure:
     """Return the mean accuracy against the number of labels, on tables and on the other kinds."""
     names = {
@@ -184,21 +204,23 @@ def main() -> None:
     options.add_argument(
         "--suffix", default="", help="for the methods' names; skips the situations"
     )
-    options.add_argument("--derived", action="store_true", help="the narrow tasks in its place")
+    options.add_argument("--suite", choices=_SUITES, default="wide")
     options.add_argument("--figure", help="a file in which to draw accuracy against the labels")
-    args, cache = options.parse_args(), Path(os.environ.get("CKSL_CACHE", ".suite_cache"))
-    cache.mkdir(exist_ok=True)
+    args, cache = options.parse_args(), cache_folder()
     warnings.simplefilter("ignore")
-    suite, names = ("derived", derived.TASKS) if args.derived else ("wide", wide.KINDS)
     for method in args.methods:
         name = method + args.suffix
-        runs = measure(method, {} if args.derived else _SITUATIONS.get(name, {}), names)
-        runs.assign(method=name).to_csv(cache / f"{suite} {name}.csv", index=False)
-    runs = pd.concat(map(pd.read_csv, sorted(cache.glob(f"{suite} *.csv"))), ignore_index=True)
-    if args.derived:
+        extra = _SITUATIONS.get(name, {}) if args.suite == "wide" else {}
+        runs = measure(method, extra, _SUITES[args.suite]())
+        runs.assign(method=name).to_csv(cache / f"{args.suite} {name}.csv", index=False)
+    files = sorted(cache.glob(f"{args.suite} *.csv"))
+    runs = pd.concat(map(pd.read_csv, files), ignore_index=True)
+    if args.suite == "derived":
         accuracy = by_set(runs, "random").accuracy.unstack(0)
         by_recipe = accuracy.groupby(lambda task: task.split()[0]).mean().T
         _print("random draws", by_recipe.assign(all=accuracy.mean()))
+    elif args.suite == "r":
+        report_by_budget(runs)
     elif "auto" in set(runs.method):
         report(runs)
     if args.figure:

@@ -13,24 +13,28 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 import cksl
-from asv_benchmarks.suite import derived, wide
+from asv_benchmarks.suite import derived, r_tables, wide
 from asv_benchmarks.suite.peers import Peers
-from asv_benchmarks.suite.wide import GROUPS, Case, fold
+from asv_benchmarks.suite.wide import GROUPS, Case
 
 Method = Callable[[Case], tuple[np.ndarray, Any]]
 
 
-def prepared(name: str) -> tuple[Any, np.ndarray]:
-    """Return the rows and classes of a data set of the wide suite, or of a derived task."""
-    return (derived if name in derived.TASKS else wide).prepared(name)
+def prepared(name: str, raw: bool = False) -> tuple[Any, np.ndarray]:
+    """Return the rows and classes of a data set of any suite. A ``raw`` table stays as it is."""
+    if name.startswith(r_tables.PREFIX):
+        X, y, _ = r_tables.tasks()[name]
+        return X if raw else wide.one_hot(X), y
+    return derived.prepared(name) if name in derived.TASKS else wide.prepared(name, raw)
 
 
 def _ours(name: str, cls: str = "AutoClassifier", rows: str = "all", **options: Any) -> Method:
     """An estimator whose defaults never saw this data set; or, in an earlier release, as it is."""
     model = getattr(cksl, cls)(unlabeled=-1, **options)
-    raw = wide.prepared(name, raw=True)[0] if rows == "raw" else None
+    raw = prepared(name, raw=True)[0] if rows == "raw" else None
     if "warm_start" in model.get_params():
         from asv_benchmarks.fitting import tables
+        from asv_benchmarks.fitting.cases import fold
         from cksl._inference import defaults
 
         if not tables.path(fold(name)).exists():

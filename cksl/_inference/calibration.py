@@ -14,6 +14,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
+from cksl._geometry.views.traits import NO_FEATURES
 from cksl._inference.decision import Decision, Squash
 from cksl._inference.defaults import size_traits
 from cksl._inference.mixture import Mixture, fit_mixture
@@ -79,6 +80,7 @@ class Calibration:
         expected = (1 - even) * own.counts if prior is None else 10 * prior
         self.traits = {
             **size_traits(total, k, own.columns),
+            **(sample.traits or NO_FEATURES),
             "even": even,
             "correlation": _held_out_correlation(own),
             "separation": 2 * (between.sum() / k - 0.6),

@@ -67,9 +67,14 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
 
     merits = Merits.of(candidates, probes, views)
     flat, by_label = merits.weights(_settings(merits, views))
+    by_view = _by_view(flat, fits)
+    flat = np.concatenate([*by_view.values()])
+    # A view that is dropped must leave the held-out scores too, or they would be unlike the rows'.
+    by_label = by_label * (flat > 0)[:, None]
+    by_label /= by_label.sum(axis=0)
     blend, left_out = _blended([*candidates.values()], flat, by_label, probes.usable)
     total = _Sum(probes.held_out(left_out))
-    for view, own in _by_view(flat, fits).items():
+    for view, own in by_view.items():
         total.weights[view] = weight = float(own.sum())
         total.extend[view] = partial(fits[view].extend, own / (weight or 1))
     # A graph that has earned little weight should not change the decision either.
@@ -106,6 +111,7 @@ def fit_ensemble(views: Views, labels: Labels) -> tuple[Result, dict[str, float]
         radius=GIVEN_GRAPH_RADIUS if by_edges else RADIUS,
         repeats=probes.repeats,
         twins=probes.rows[[label for own in probes.twins for label in own[1:]]],
+        traits=features.traits if features else None,
     )
     return result, total.weights
 

@@ -35,6 +35,7 @@ class Result(NamedTuple):
     radius: float | None = None  # in median distances; past it the decision squashes the scores
     repeats: Array | None = None  # positions of the labels that a repeat stands for
     twins: Array | None = None  # the labeled rows that have an earlier twin
+    traits: dict[str, float] | None = None  # of the table, if it has views
 
     @property
     def decision_table(self) -> str:

@@ -38,6 +38,7 @@ class ScoreSample:
     given_graph: bool = False
     blended: bool = False
     paired: bool = False  # whether a quarter of the labels have an earlier twin
+    traits: dict[str, float] | None = None  # of the table
 
     @cached_property
     def population(self) -> tuple[Array, Array]:
@@ -148,6 +149,7 @@ def sample_scores(
         result.given_graph,
         result.blended,
         result.twins is not None and 4 * len(result.twins) > len(codes),
+        result.traits,
     )
 
 

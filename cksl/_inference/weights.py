@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import softmax
 
 from cksl._geometry.views.build import Views
+from cksl._geometry.views.traits import NO_FEATURES
 from cksl._inference.candidates import Candidate
 from cksl._inference.defaults import size_traits
 from cksl._inference.probes import Probes
@@ -63,7 +64,7 @@ class Merits:
         traits = {
             **size_traits(len(codes), k, views.nodes.table.p),
             "rows": math.log(min(max(len(views.nodes), 500), 10_000) / 1500) / 2,
-            "narrow": 2 / max(views.features.dimensions, 2) if views.features else 0,
+            **(views.features.traits if views.features else NO_FEATURES),
             "tied": tied(tie_rate(probes.sample)),
             "untested": float(not usable.any()),
             "bare": float(views.features is None),

@@ -24,6 +24,7 @@ from cksl._geometry.views.layout import Layout
 from cksl._geometry.views.local_metric import local_components
 from cksl._geometry.views.pooled import anchored
 from cksl._geometry.views.spaces import (
+    NARROW,
     Components,
     Space,
     linear_space,
@@ -32,6 +33,7 @@ from cksl._geometry.views.spaces import (
     standardized_space,
 )
 from cksl._geometry.views.table_in_space import TableInSpace
+from cksl._geometry.views.traits import table_traits
 from cksl._input.table import Table
 from cksl._linalg.operators.graph import neighbor_graph
 from cksl._runtime.sampling import at_random
@@ -40,7 +42,6 @@ from cksl._types import Array, Rows
 
 STANDARDIZED_AXES, PLAIN_AXES = 30, 40
 NEIGHBORS = 10
-NARROW = 64  # of so few columns, the local metric starts from all the components
 MOST_VARIANCE = 2 / 3  # components that hold this share make a better graph than the rows do
 LEAST_RATIO = 1e-3  # of the last component's variance to the first's; images stay above it
 _FEW_COLUMNS = 8
@@ -61,12 +62,7 @@ class Features:
     fullest: Components  # the components that lose the least of the rows
     layout: Layout
     coordinates: Array
-
-    @property
-    def dimensions(self) -> float:
-        """How many of the standardized components it takes to hold nearly all their variance."""
-        variances = self.standardized.variances
-        return float(np.sum(variances / (variances + 0.01 * variances[0])))
+    traits: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -142,7 +138,7 @@ def _in_precision(
         (partial(standardized_space, scales, dtype, rngs[0]), STANDARDIZED_AXES, rngs[0]),
         (partial(plain_space, scales, dtype), PLAIN_AXES, rngs[1]),
     ]
-    if table.p <= NARROW:
+    if np.count_nonzero(~scales.indicators) <= NARROW:
         spaces.append((partial(linear_space, scales, dtype), NARROW, rngs[2]))
     standardized, plain, *linear = parallel_map(lambda own: _Reduced.of(table, *own), spaces)
     # In their own units, a few large columns of a wide table would hide all the others.
@@ -159,7 +155,8 @@ def _in_precision(
     reduced = [standardized.points, plain.points]
     layout = Layout.fitted([standardized.components, plain.components], reduced)
     coordinates = nodes.to_rows(layout.of_components(reduced), layout)
-    features = Features(standardized.components, fullest.components, layout, coordinates)
+    traits = table_traits(scales, standardized.components)
+    features = Features(standardized.components, fullest.components, layout, coordinates, traits)
     return Views(nodes, by_name, seed, features), all(precise for _, precise in found)
 
 

@@ -22,10 +22,10 @@ from cksl._runtime.rows import with_data
 from cksl._types import Array
 
 # (t, m, noise): from a few edges around each label to whole clusters of thousands of rows.
-FILTERS = {"near": (0.1, 4, 0.3), "peaked": (0.01, 2, 0.03), "far": (0.015, 4, 0.3)}
+FILTERS = {"near": (0.1, 4, 0.3), "far": (0.015, 4, 0.3)}
 # With much noise every label pulls alike, as in Poisson learning, however many edges it has.
 # Where most nodes have a labeled neighbor, the adjacent labels say most.
-HUB_FILTERS = FILTERS | {"even": (0.03, 2, 10), "adjacent": (1, 4, 3)}
+HUB_FILTERS = FILTERS | {"peaked": (0.01, 2, 0.03), "even": (0.03, 2, 10), "adjacent": (1, 4, 3)}
 COARSE_NOISE = 0.03
 _DEGREE = 64  # leaves the square root of each filter within 3% of its peak
 _DOUBLE_NODES = 512  # past this, sweeps are most of a fit, and float32 halves their time

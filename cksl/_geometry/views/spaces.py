@@ -23,7 +23,9 @@ from cksl._runtime.rows import arcsinh, times, with_data
 from cksl._runtime.state import saved
 from cksl._types import Array, Rows
 
+NARROW = 64  # so few columns, besides indicators, get a linear space with as many components
 _SOFTNESS = 4  # rows in a plane keep their distance from the center; in 40 dimensions, little
+_RARE_LEVEL, _FAINT = 1 / 3, 0.03  # the variance of a level that 3% of the rows have; its factor
 _TRACE_PROBES = 16  # enough to count dimensions to within a third
 
 
@@ -87,8 +89,17 @@ def standardized_space(
 
 
 def linear_space(scales: ColumnScales, dtype: Any) -> tuple[Space, Points]:
-    """The standardized columns and no more, so that linear relations among them stay exact."""
-    return _centered_space(scales.sample, scales.standard, dtype, soft=False)
+    """The standardized columns and no more, so that linear relations among them stay exact.
+
+    If there are more columns than components to hold them, rare levels of categories are faint.
+    They would take the place of a small difference between two amounts.
+    """
+    first = scales.standard
+    if len(scales.variances) > NARROW:
+        faint = np.where(scales.variances < _RARE_LEVEL, _FAINT, 1).astype(first.factor.dtype)
+        shift = None if first.shift is None else first.shift * faint
+        first = replace(first, factor=first.factor * faint, shift=shift)
+    return _centered_space(scales.sample, first, dtype, soft=False)
 
 
 def _centered_space(sample: Summary, first: Scaler, dtype: Any, soft: bool) -> tuple[Space, Points]:
