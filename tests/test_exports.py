@@ -119,6 +119,20 @@ def test_an_empty_string_does_not_make_amounts_of_postal_codes():
         assert_array_equal(column(codes)[1:], pd.get_dummies(codes[1:]))
 
 
+@pytest.mark.parametrize("stray", ["N/A", "unknown", "02134-1001"])
+def test_a_stray_cell_does_not_make_amounts_of_postal_codes(stray):
+    codes = np.resize(np.array(["02134", "07030", "10001", "94110"], object), N)
+    codes[0] = stray
+    with pytest.warns(UserWarning, match="read as categories"):
+        assert_array_equal(column(codes)[1:], pd.get_dummies(codes[1:]))
+
+
+def test_single_digits_beside_a_word_stay_amounts():
+    answers = np.resize(np.array([*"0123456789"], object), N)
+    answers[0] = "N/A"
+    assert_array_equal(column(answers)[1:, 0], answers[1:].astype(int))
+
+
 @pytest.mark.parametrize("codes", [(99, 98), (99, 77), (-999, -998), (-99, -999), (9999, 8888)])
 def test_two_codes_for_no_answer_do_not_hide_each_other(codes):
     answers, lost = RNG.integers(0, 11, (N, 6)), RNG.random((N, 6)) < 0.08

@@ -48,7 +48,7 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
     few = len(rows) <= _SAMPLE_ROWS
     sample = cells if few else cells.take(rows[at_random(len(rows), _SAMPLE_ROWS)])
     # No file's reader leaves bare digits as text, so somebody has said that these are codes.
-    codes = cells.kind == "text" and cells.bare_digits
+    codes = cells.kind == "text" and (cells.bare_digits or _zero_padded(sample))
     spellings = likely_spellings(sample.texts, number_spellings(sample.texts) + DATES)
     if cells.kind == "text" and not codes and (found := _spelled(cells, spellings, notes)):
         return found
@@ -62,6 +62,14 @@ def learn_column(cells: Cells, rows: Array, notes: list[str]) -> tuple[Reader, A
     if codes and isinstance(reader, Category):
         notes.append(f"column {cells.name!r} is digits as text, read as categories, not amounts")
     return None if reader is None else (reader, reader.read(cells))
+
+
+def _zero_padded(cells: Cells) -> bool:
+    """Whether nearly all cells are digits of one length, some with zeros in front: postal codes."""
+    is_digits = [text.isdecimal() for text in cells.texts]
+    digits = [*compress(cells.texts, is_digits)]
+    padded = len({*map(len, digits)}) == 1 and any(text[0] == "0" != text for text in digits)
+    return padded and bool(np.average(is_digits, weights=cells.counts) > _READABLE)
 
 
 def _spelled(cells: Cells, spellings: list[str], notes: list[str]) -> tuple[Measure, Array] | None:
