@@ -57,7 +57,7 @@ _WEIGHTS |= {
     "rules": 1,
 }
 _DERIVED = 0.5  # such a task shares its rows with others
-_R_TABLE = 0.25  # together they then count about as much as the wide suite
+_R_TABLE = 0.25  # together they count about as much as the wide suite's random and equal draws
 _PLAIN = ("spreads", "grades", "segments", "rules")  # whose tables vary little, so fewer do
 _APART = ("blobs", "clusters")
 

@@ -68,7 +68,7 @@ def _zero_padded(cells: Cells) -> bool:
     """Whether nearly all cells are digits of one length, some with zeros in front: postal codes."""
     is_digits = [text.isdecimal() for text in cells.texts]
     digits = [*compress(cells.texts, is_digits)]
-    padded = len({*map(len, digits)}) == 1 and any(text[0] == "0" != text for text in digits)
+    padded = len({*map(len, digits)}) == 1 and any(text[:-1].startswith("0") for text in digits)
     return padded and bool(np.average(is_digits, weights=cells.counts) > _READABLE)
 
 

@@ -95,7 +95,7 @@ def linear_space(scales: ColumnScales, dtype: Any) -> tuple[Space, Points]:
     They would take the place of a small difference between two amounts.
     """
     first = scales.standard
-    if len(scales.variances) > NARROW:
+    if np.count_nonzero(scales.variances) > NARROW:
         faint = np.where(scales.variances < _RARE_LEVEL, _FAINT, 1).astype(first.factor.dtype)
         shift = None if first.shift is None else first.shift * faint
         first = replace(first, factor=first.factor * faint, shift=shift)
